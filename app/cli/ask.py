@@ -25,7 +25,7 @@ from ..turn.helper import Helper
 from ..turn.listener import Listener
 from ..turn.pipeline import Turn
 from ..workspace import read_piped
-from ..workspace.approval import Answer, Question
+from ..workspace.gate.approval import Answer, Question
 from .options import chat_options, flags, model_options, tools_option
 from .output import notice, write
 

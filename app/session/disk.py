@@ -9,8 +9,9 @@ from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Change, Image, Part
 
 from ..errors import FoldchatError
-from ..workspace.files import read_again, stamp_of
-from ..workspace.reading import Attachment, new_secret
+from ..workspace.attaching.files import read_again, stamp_of
+from ..workspace.disk.reading import Attachment
+from ..workspace.gate.secrets import new_secret
 from .services import Services
 
 

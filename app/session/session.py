@@ -241,7 +241,7 @@ class Session:
     def _specs(self) -> tuple[ToolSpec, ...]:
         if (level := self.tools) == "off":
             return ()
-        from ..workspace.tools import specs
+        from ..workspace.tools.calls import specs
 
         return tuple(specs(level))
 

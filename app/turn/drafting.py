@@ -17,7 +17,8 @@ from ..errors import FoldchatError
 from ..session.disk import part_of
 from ..session.services import Services
 from ..workspace import Attachment
-from ..workspace.reading import MAX_BYTES, secret_in
+from ..workspace.disk.reading import MAX_BYTES
+from ..workspace.gate.secrets import secret_in
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from foldchat.folding.log.events import Action, Part
 
 from ..session.session import Request
-from ..workspace.approval import Answer, Question
+from ..workspace.gate.approval import Answer, Question
 
 
 class Listener:

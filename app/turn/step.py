@@ -15,8 +15,8 @@ from foldchat.folding.prompt.assembly import excerpt_text, verbatim
 from foldchat.folding.selection.recall import look_up
 
 from ..session.session import STANDING, Session
-from ..workspace.approval import Answer, Question
-from ..workspace.tools import run_tool, title_of
+from ..workspace.gate.approval import Answer, Question
+from ..workspace.tools.calls import run_tool, title_of
 from .listener import Listener
 
 # What the user sees, and what the model reads.

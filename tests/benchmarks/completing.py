@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from foldchat.app.tui.commands.completion import complete
-from foldchat.app.workspace.file_index import FileIndex
+from foldchat.app.workspace.finding.file_index import FileIndex
 
 FILES, FOLDERS, LIMIT_MS, KEY_SECONDS = 50_000, 4_000, 50, 0.03
 WORDS = "user order cache client server test model view session router parser upload index config"

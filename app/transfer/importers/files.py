@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from ...workspace.decoding import ENCODINGS, Decoded, decode
-from ...workspace.reading import unix
+from ...workspace.disk.decoding import ENCODINGS, Decoded, decode
+from ...workspace.disk.reading import unix
 from .records import Skipped, Unreadable
 
 FILE_LIMIT = 500_000_000

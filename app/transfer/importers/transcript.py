@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from foldchat.folding.log.events import Part, ToolCall
 
-from ...workspace.reading import MAX_BYTES
+from ...workspace.disk.reading import MAX_BYTES
 from .calls import Result, step_part
 from .content import Piece
 from .records import Recorded, Skipped, shortened

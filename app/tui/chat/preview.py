@@ -22,7 +22,7 @@ from foldchat.widgets.views.meter import Gauge, Meter, share_of
 from ...errors import FoldchatError
 from ...session.session import STANDING
 from ...usage.accounts import Totals, money
-from ...workspace.syntax import commands_in, is_only_commands
+from ...workspace.attaching.syntax import commands_in, is_only_commands
 from ..commands.table import key_of, usage_of
 from .sending import Host, Sender
 

@@ -39,7 +39,7 @@ from .saving import RETRY_SECONDS, Saver
 from .sending import Sender
 
 if TYPE_CHECKING:
-    from ...workspace.file_index import FileIndex
+    from ...workspace.finding.file_index import FileIndex
 
 NOTICE_SECONDS = 8
 PLACEHOLDER = "Write a message, or type / for commands, @ for a file"
@@ -92,7 +92,7 @@ class ChatScreen(Screen[None]):
 
     @cached_property
     def files(self) -> "FileIndex":
-        from ...workspace.file_index import FileIndex
+        from ...workspace.finding.file_index import FileIndex
 
         listed = partial(self.composer.call_later, self.composer.offer_again)
         return FileIndex(self.session.services.folder, listed)

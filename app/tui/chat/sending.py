@@ -22,8 +22,8 @@ from ...providers.replies import Unsupported
 from ...session.session import Request
 from ...turn.listener import Listener
 from ...workspace import commands_in, run
-from ...workspace.approval import Answer, Question
-from ...workspace.syntax import is_only_commands
+from ...workspace.attaching.syntax import is_only_commands
+from ...workspace.gate.approval import Answer, Question
 from ..commands.context import Context
 from ..commands.table import split_line
 from ..commands.views import inspector

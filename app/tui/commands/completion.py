@@ -9,8 +9,8 @@ from pathlib import Path
 
 from foldchat.widgets.controls.completions import Completion, Completions
 
-from ...workspace.file_index import FileIndex
-from ...workspace.syntax import AT, mention_of
+from ...workspace.attaching.syntax import AT, mention_of
+from ...workspace.finding.file_index import FileIndex
 
 MAX_OPTIONS = 100
 MAX_SCANNED = 5000

@@ -14,7 +14,7 @@ from ...store.chat_file import ChatFile
 from ..app import FoldchatApp
 
 if TYPE_CHECKING:
-    from ...workspace.file_index import FileIndex
+    from ...workspace.finding.file_index import FileIndex
 
 
 class Context(Protocol):

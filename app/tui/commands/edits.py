@@ -18,14 +18,14 @@ from ..dialogs.picker import choose
 from .context import Context
 
 if TYPE_CHECKING:
-    from ...workspace.approval import Ask
-    from ...workspace.edits import Rewrite
-    from ...workspace.proposals import Block, Proposal
+    from ...workspace.editing.edits import Rewrite
+    from ...workspace.editing.proposals import Block, Proposal
+    from ...workspace.gate.approval import Ask
 
 
 async def apply_reply(ui: Context, ref: Ref, text: str, number: str) -> str | None:
     """Each file is asked about by itself. One that fails does not stop the others."""
-    from ...workspace.guard import Declined
+    from ...workspace.gate.guard import Declined
 
     said, has_failed = [], False
     for proposal in await _chosen(ui, ref, text, number):
@@ -44,8 +44,10 @@ async def apply_reply(ui: Context, ref: Ref, text: str, number: str) -> str | No
 
 async def put_back(ui: Context, reversal: file_edits.Reversal) -> str:
     """Asks only about a sensitive file, or an edit that was made in another folder."""
-    from ...workspace import edits, guard, text_file
-    from ...workspace.approval import Question
+    from ...workspace.disk import text_file
+    from ...workspace.editing import edits
+    from ...workspace.gate import guard
+    from ...workspace.gate.approval import Question
 
     edit, ask = reversal.edit, _asker(ui)
     try:
@@ -70,7 +72,7 @@ def block_options(blocks: Sequence[CodeBlock]) -> list[Option]:
 
 
 def blocks_of(text: str) -> "list[Block]":
-    from ...workspace.proposals import Block, unfenced
+    from ...workspace.editing.proposals import Block, unfenced
 
     text = text.replace("\r\n", "\n")
     if bare := unfenced(text):
@@ -82,7 +84,7 @@ def blocks_of(text: str) -> "list[Block]":
 
 async def _chosen(ui: Context, ref: Ref, text: str, number: str) -> "list[Proposal]":
     """Without a number: every block that is meant for a file, unless that is in doubt."""
-    from ...workspace.proposals import proposals
+    from ...workspace.editing.proposals import proposals
 
     blocks = await asyncio.to_thread(blocks_of, text)
     if not 1 <= int(number or 1) <= len(blocks):
@@ -105,7 +107,7 @@ async def _chosen(ui: Context, ref: Ref, text: str, number: str) -> "list[Propos
 
 async def _file_for(ui: Context, proposal: "Proposal", text: str) -> str:
     """Empty if the user gives none."""
-    from ...workspace.proposals import candidates
+    from ...workspace.editing.proposals import candidates
 
     names, is_sure = await asyncio.to_thread(candidates, proposal, text, ui.session.services.folder)
     if is_sure:
@@ -119,8 +121,8 @@ async def _file_for(ui: Context, proposal: "Proposal", text: str) -> str:
 
 
 async def _apply(ui: Context, ref: Ref, proposal: "Proposal", name: str) -> str:
-    from ...workspace import guard
-    from ...workspace.approval import Question
+    from ...workspace.gate import guard
+    from ...workspace.gate.approval import Question
 
     file = await guard.open_text(name, ui.session.services.folder, _asker(ui), "edit")
     rewrite = await asyncio.to_thread(proposal.rewrite, file)
@@ -134,7 +136,7 @@ async def _apply(ui: Context, ref: Ref, proposal: "Proposal", name: str) -> str:
 
 
 async def _write(ui: Context, rewrite: "Rewrite", action: Action) -> None:
-    from ...workspace import edits
+    from ...workspace.editing import edits
 
     await edits.write(rewrite)
     ui.session.keep(action)

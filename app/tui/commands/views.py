@@ -37,7 +37,7 @@ _IN_DRAFT = "That is part of your draft, which is not in the chat yet. Go back t
 @command("inspect", "Show the next request, and past ones", letter="i", key="ctrl+r")
 async def inspect(ui: Context) -> None:
     from ...turn import drafting
-    from ...workspace.syntax import is_only_commands
+    from ...workspace.attaching.syntax import is_only_commands
 
     await ui.counts_ready.wait()
     session, typed = ui.session, ui.composer.draft

@@ -21,7 +21,7 @@ from foldchat.widgets.plain.steps import hunks
 from foldchat.widgets.plain.text import revealed
 from foldchat.widgets.transcript.sheet import Sheet
 
-from ...workspace.approval import Answer, Question
+from ...workspace.gate.approval import Answer, Question
 from .basic import Dialog, write
 
 READING_SECONDS = 0.5  # a key that comes sooner was pressed before the question was seen

@@ -3,7 +3,7 @@
 import pytest
 
 from foldchat.app.tui.dialogs.approval import approve
-from foldchat.app.workspace.approval import Answer, Question
+from foldchat.app.workspace.gate.approval import Answer, Question
 from tests.support.core import until
 from tests.support.screen import running
 

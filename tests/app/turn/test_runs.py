@@ -10,7 +10,7 @@ import pytest
 
 from foldchat.app.session.forking import fork
 from foldchat.app.turn.pipeline import Turn
-from foldchat.app.workspace.approval import Answer
+from foldchat.app.workspace.gate.approval import Answer
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.planning import manual
 from tests.support.core import FOLDCHAT, Watcher, configure, fold_task, prose, say, stored, until

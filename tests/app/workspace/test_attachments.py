@@ -5,7 +5,8 @@ from unittest.mock import ANY
 import pytest
 
 from foldchat.app.errors import FoldchatError
-from foldchat.app.workspace import Attachment, files, gather, project_rules, read_piped
+from foldchat.app.workspace import Attachment, gather, project_rules, read_piped
+from foldchat.app.workspace.disk import ignoring
 
 LINES = "".join(f"line {number}\n" for number in range(1, 51))
 
@@ -109,7 +110,7 @@ def test_limits(tmp_path, monkeypatch):
     for text, cause in [("@a @b", "2 MB"), ("@c", "2 MB"), ("@many", "200 files")]:
         with pytest.raises(FoldchatError, match=cause):
             gather(text, tmp_path)
-    monkeypatch.setattr(files, "MAX_SCANNED", 100)
+    monkeypatch.setattr(ignoring, "MAX_SCANNED", 100)
     with pytest.raises(FoldchatError, match="100 entries"):
         gather("@**/*.rs", tmp_path)
 

@@ -3,8 +3,8 @@ import io
 import pytest
 
 from foldchat.app.workspace import gather, read_piped
-from foldchat.app.workspace.places import locate
-from foldchat.app.workspace.text_file import load
+from foldchat.app.workspace.disk.places import locate
+from foldchat.app.workspace.disk.text_file import load
 
 UTF_8 = [
     *("", "a", "x=1\n", "é", "→", "€5", "°C", "½", "“x”", "—", "±×÷", "✓ ✓ ✓ ✗\n", "日本", "👍"),

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from foldchat.app.workspace.fuzzy import Finder
+from foldchat.app.workspace.finding.fuzzy import Finder
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pytest
 
 from foldchat.app.errors import FoldchatError
 from foldchat.app.tui.commands.edits import blocks_of
-from foldchat.app.workspace.places import locate
-from foldchat.app.workspace.proposals import candidates, proposals
-from foldchat.app.workspace.text_file import load
+from foldchat.app.workspace.disk.places import locate
+from foldchat.app.workspace.disk.text_file import load
+from foldchat.app.workspace.editing.proposals import candidates, proposals
 
 OLD = "import os\n\ndef a():\n    return 1\n\ndef b():\n    return 1\n"
 NEW = OLD.replace("b():\n    return 1", "b():\n    return 2")

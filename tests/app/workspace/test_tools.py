@@ -6,11 +6,12 @@ import subprocess
 import pytest
 
 from foldchat.app.errors import FoldchatError
-from foldchat.app.workspace import edits, finding
-from foldchat.app.workspace.approval import Answer
-from foldchat.app.workspace.places import locate
-from foldchat.app.workspace.text_file import load
-from foldchat.app.workspace.tools import run_tool, specs
+from foldchat.app.workspace.disk.places import locate
+from foldchat.app.workspace.disk.text_file import load
+from foldchat.app.workspace.editing import edits
+from foldchat.app.workspace.finding import search as finding
+from foldchat.app.workspace.gate.approval import Answer
+from foldchat.app.workspace.tools.calls import run_tool, specs
 from foldchat.folding.log.events import ToolCall
 
 KEY = "sk-" + "a1" * 12

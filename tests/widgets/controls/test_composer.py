@@ -6,7 +6,7 @@ from textual.binding import Binding
 from textual.widgets import Button, Static
 
 from foldchat.app.tui.commands.completion import complete
-from foldchat.app.workspace.file_index import FileIndex
+from foldchat.app.workspace.finding.file_index import FileIndex
 from foldchat.widgets.controls.completions import Completion, CompletionMenu
 from foldchat.widgets.controls.composer import Composer
 from foldchat.widgets.plain.typed import Paste, Typed

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ..errors import FoldchatError
+from ...errors import FoldchatError
+from ..disk.text_file import TextFile
 from .edits import places_of
-from .text_file import TextFile
 
 MOST_PLACES = 200
 SEARCH = re.compile(r"^[ \t]*<{5,9} ?(?:SEARCH|ORIGINAL)\b.*$", re.MULTILINE)

@@ -5,8 +5,8 @@ import math
 import warnings
 from pathlib import Path
 
-from ..errors import FoldchatError
-from .reading import Attachment, Picture, read_bytes
+from ...errors import FoldchatError
+from ..disk.reading import Attachment, Picture, read_bytes
 
 # The strictest provider takes 5 MB of base64, and 8,000 pixels a side.
 MAX_IMAGE_BYTES = 3_750_000

@@ -16,11 +16,11 @@ from subprocess import DEVNULL, PIPE
 
 import msgspec
 
-from ..errors import FoldchatError
-from .files import files_under
-from .places import Place, locate, printable
-from .reading import secret_in, secret_in_file
-from .text_file import load
+from ...errors import FoldchatError
+from ..disk.ignoring import files_under
+from ..disk.places import Place, locate, printable
+from ..disk.text_file import load
+from ..gate.secrets import secret_in, secret_in_file
 
 MAX_SECONDS = 20
 MOST_FILES = 1000

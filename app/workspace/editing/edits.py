@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 from foldchat.folding.log.events import Edit
 
-from ..errors import FoldchatError
-from ..writing import replacing
-from .files import origin_of
-from .places import locate, parent_of, read_bytes
-from .reading import unix
-from .text_file import MAX_FILE_BYTES, TextFile, lines_of
+from ...errors import FoldchatError
+from ...writing import replacing
+from ..disk.places import locate, origin_of, parent_of, read_bytes
+from ..disk.reading import unix
+from ..disk.text_file import MAX_FILE_BYTES, TextFile, lines_of
 
 CONTEXT = 3
 MOST_PLACES = 5

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ..errors import FoldchatError
+from ...errors import FoldchatError
 from .decoding import decode
 from .places import Place, read_bytes
 from .reading import unix

@@ -4,12 +4,11 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import FoldchatError
-from .files import is_ignored
-from .reading import secret_in_file
+from ...errors import FoldchatError
 
 
 class Place(NamedTuple):
@@ -37,21 +36,6 @@ def locate(typed: str, folder: Path) -> Place:
     if not path.is_relative_to(folder):
         raise FoldchatError(f"{typed} leads outside the working folder, so it cannot be used.")
     return Place(folder, path, typed)
-
-
-def why_sensitive(place: Place) -> str:
-    """Going by its name, both as it was typed and with links resolved. "" if it is not."""
-    as_typed = Path(os.path.normpath(place.folder / os.path.expanduser(place.typed)))
-    for path in {place.path, as_typed}:
-        if not path.is_relative_to(place.folder):
-            continue
-        if ".git" in map(str.lower, path.relative_to(place.folder).parts):
-            return "it is part of .git"
-        if why := not os.path.isdir(path) and secret_in_file(path, ""):
-            return why
-        if is_ignored(path, place.folder):
-            return "git ignores it"
-    return ""
 
 
 @contextmanager
@@ -91,3 +75,7 @@ def read_bytes(place: Place, limit: int) -> bytes | None:
     if max(status.st_size, len(data)) > limit:
         raise FoldchatError(f"{place.name} is over the limit of {limit // 10**6} MB.")
     return data
+
+
+def origin_of(path: Path) -> str:
+    return blake2b(os.fsencode(os.path.realpath(path)), digest_size=12).hexdigest()

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from foldchat.folding.text.fences import FENCE, closes, outside_fences
 
-from ..errors import FoldchatError
+from ...errors import FoldchatError
+from ..disk.ignoring import files_under
+from ..disk.text_file import TextFile
 from . import patches
 from .edits import Rewrite, change_to
-from .files import files_under
 from .patches import Hunk
-from .text_file import TextFile
 
 MOST_GUESSES = 12
 # Not \w: Chinese prose runs right up to a name. A name in other scripts must be set off.

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from .files import files_under
+from ..disk.ignoring import files_under
 from .fuzzy import Finder
 
 MOST_FILES = 200_000

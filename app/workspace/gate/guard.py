@@ -1,13 +1,15 @@
 """Asking the user before a tool acts, or touches something sensitive."""
 
 import asyncio
+import os
 from pathlib import Path
 
-from ..errors import FoldchatError
+from ...errors import FoldchatError
+from ..disk.ignoring import is_ignored
+from ..disk.places import Place, locate
+from ..disk.text_file import TextFile, load
 from .approval import Ask, Question
-from .places import Place, locate, why_sensitive
-from .reading import secret_in
-from .text_file import TextFile, load
+from .secrets import secret_in, secret_in_file
 
 
 class Declined(FoldchatError):
@@ -42,3 +44,18 @@ async def open_text(typed: str, folder: Path, ask: Ask, verb: str) -> TextFile:
     if not is_allowed and (why := await asyncio.to_thread(secret_in, file.raw)):
         await allow(ask, verb, place.name, why)
     return file
+
+
+def why_sensitive(place: Place) -> str:
+    """Going by its name, both as it was typed and with links resolved. "" if it is not."""
+    as_typed = Path(os.path.normpath(place.folder / os.path.expanduser(place.typed)))
+    for path in {place.path, as_typed}:
+        if not path.is_relative_to(place.folder):
+            continue
+        if ".git" in map(str.lower, path.relative_to(place.folder).parts):
+            return "it is part of .git"
+        if why := not os.path.isdir(path) and secret_in_file(path, ""):
+            return why
+        if is_ignored(path, place.folder):
+            return "git ignores it"
+    return ""

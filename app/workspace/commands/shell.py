@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, STDOUT
 
-from ..errors import FoldchatError
-from .reading import MAX_BYTES, Attachment, NotText, secret_in
+from ...errors import FoldchatError
+from ..disk.reading import MAX_BYTES, Attachment, NotText
+from ..gate.secrets import secret_in
 
 MAX_SECONDS = 300
 

@@ -1,0 +1,1 @@
+"""What a message brings along: the files and images that it names with `@`."""

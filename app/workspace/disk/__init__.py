@@ -1,0 +1,1 @@
+"""Reaching a file, and reading its bytes as text."""

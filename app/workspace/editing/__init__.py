@@ -1,0 +1,1 @@
+"""Changing a file, and putting the change back."""

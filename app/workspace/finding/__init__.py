@@ -1,0 +1,1 @@
+"""Listing and searching the project's files."""

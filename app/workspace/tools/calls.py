@@ -1,0 +1,86 @@
+"""Which tools are offered, and making a model's call of one."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from foldchat.folding.log.events import Part, ToolCall
+from foldchat.folding.prompt.segments import ToolSpec
+
+from ...errors import FoldchatError
+from ..gate.approval import Ask
+from ..gate.guard import Declined
+from .command import RunCommand
+from .edit import EditFile
+from .looking import ListFiles, ReadFile, Recall, SearchFiles
+from .tool import Means, Tool, row, short
+
+LEVELS = ("off", "read", "edit")
+TOOLS: tuple[type[Tool], ...] = (ListFiles, ReadFile, SearchFiles, Recall, EditFile, RunCommand)
+
+
+@cache
+def specs(level: str) -> tuple[ToolSpec, ...]:
+    return tuple(ToolSpec(tool.name, tool.description, _schema(tool)) for tool in _offered(level))
+
+
+async def run_tool(
+    call: ToolCall, level: str, folder: Path, ask: Ask, recall: Callable[[str], str]
+) -> Part:
+    """The call with its result. That of a bad call says what was wrong: nothing is raised."""
+    title = call.name
+    try:
+        tool = _parsed(call, level)
+        title = tool.title
+        part = await tool.run(Means(folder, ask, recall))
+    except Declined as no:
+        part = Part(str(no), summary=row(title, "declined"), outcome="declined")
+    except (FoldchatError, OSError, ValueError) as error:
+        part = Part(f"Error: {error}", summary=row(title, "failed"), outcome="failed")
+    return replace(part, kind="tool", call=call)
+
+
+def title_of(call: ToolCall) -> str:
+    """How the row of a call starts, before it has a result."""
+    try:
+        return short(_parsed(call, "edit").title)
+    except (FoldchatError, ValueError):
+        return short(call.name)
+
+
+def _offered(level: str) -> list[type[Tool]]:
+    return [tool for tool in TOOLS if LEVELS.index(tool.level) <= LEVELS.index(level)]
+
+
+def _schema(tool: type[Tool]) -> dict[str, Any]:
+    """In the plainest form, since some servers take no anyOf or $ref."""
+    fields = msgspec.structs.fields(tool)
+    types = {f.name: "string" if issubclass(str, f.type) else "integer" for f in fields}
+    return {
+        "type": "object",
+        "properties": {name: {"type": kind} for name, kind in types.items()},
+        "required": [field.name for field in fields if field.required],
+    }
+
+
+def _parsed(call: ToolCall, level: str) -> Tool:
+    offered = {tool.name: tool for tool in _offered(level)}
+    if not (tool := offered.get(call.name)):
+        needed = next((each.level for each in TOOLS if each.name == call.name), "")
+        why = f"There is no tool {short(call.name)!r}."
+        if needed:
+            why = f"{call.name} is not allowed in this chat. The user can type /tools {needed}."
+        raise FoldchatError(f"{why} Tools that you can call: {', '.join(offered) or 'none'}.")
+    try:
+        # Not strict: small models write a number as "10".
+        return msgspec.json.decode(call.arguments.strip() or "{}", type=tool, strict=False)
+    except msgspec.ValidationError as error:
+        fault = f"The arguments are wrong: {error}"
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        fault = f"The arguments are not valid JSON: {error}"
+    names = (f.name if f.required else f"{f.name} (optional)" for f in msgspec.structs.fields(tool))
+    raise FoldchatError(f"{fault}. {tool.name} takes a JSON object with {', '.join(names)}.")

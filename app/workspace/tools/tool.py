@@ -1,0 +1,46 @@
+"""What every tool is given, and gives back."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import msgspec
+
+from foldchat.folding.log.events import Outcome, Part
+from foldchat.widgets.plain.text import one_line
+
+from ..gate.approval import Ask
+
+LONGEST_TITLE = 80
+
+
+class Means(NamedTuple):
+    folder: Path
+    ask: Ask
+    recall: Callable[[str], str]
+
+
+class Tool(msgspec.Struct, forbid_unknown_fields=True):
+    name: ClassVar[str]
+    level: ClassVar[str] = "read"
+    description: ClassVar[str]  # sent with every request, so it is kept short
+
+    @property
+    def title(self) -> str:
+        """How its row starts."""
+        raise NotImplementedError
+
+    async def run(self, means: Means) -> Part:
+        raise NotImplementedError
+
+    def result(self, text: str, brief: str, outcome: Outcome = "", title: str = "") -> Part:
+        return Part(text, summary=row(title or self.title, brief), outcome=outcome)
+
+
+def row(title: str, brief: str) -> str:
+    return f"{short(title)} · {brief}"
+
+
+def short(text: str) -> str:
+    text = one_line(text)
+    return text if len(text) <= LONGEST_TITLE else f"{text[: LONGEST_TITLE - 1]}…"
