@@ -5,6 +5,7 @@ stored however it ends, and the model is never told of less than may have happen
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -15,8 +16,10 @@ from foldchat.folding.prompt.assembly import excerpt_text, verbatim
 from foldchat.folding.selection.recall import look_up
 
 from ..session.session import STANDING, Session
+from ..store.database import StoreError
 from ..workspace.gate.approval import Answer, Question
 from ..workspace.tools.calls import run_tool, title_of
+from ..workspace.tools.tool import Means
 from .listener import Listener
 
 # What the user sees, and what the model reads.
@@ -29,6 +32,10 @@ UNKNOWN = (
     "may or may not have run",
     "The client was shut down during this call, so it may or may not have run. Check its effects "
     "before you repeat it.",
+)
+KILLED = (
+    "stopped",
+    "The client was shut down while this call was running. Check its effects before you repeat it.",
 )
 _LACKS = {
     "more than the budget holds": "That is too much to send at once. Ask for fewer messages.",
@@ -55,12 +62,11 @@ class Step:
 
     async def run(self) -> None:
         session = self._session
+        means = Means(session.services.folder, self._ask, self._recall, self._so_far)
         for index, call in enumerate(self._calls):
             self._index, self._sources = index, ()
             self._begin()
-            part = await run_tool(
-                call, session.tools, session.services.folder, self._ask, self._recall
-            )
+            part = await run_tool(call, session.tools, means)
             self.parts[index] = replace(part, sources=self._sources)
             self._listener.called(self.parts[index])
 
@@ -71,6 +77,13 @@ class Step:
         self._save(parts)
         self._listener.calling(title_of(call))
         self.parts[self._index] = _unfinished(call, INTERRUPTED)
+
+    def _so_far(self, text: str) -> None:
+        call, parts = self._calls[self._index], list(self.parts)
+        self.parts[self._index] = _unfinished(call, INTERRUPTED, text)
+        parts[self._index] = _unfinished(call, KILLED if text else UNKNOWN, text)
+        with suppress(StoreError):  # it is reported when the step ends
+            self._save(parts)
 
     async def _ask(self, question: Question) -> Answer:
         session = self._session
@@ -107,8 +120,10 @@ def _places(chat: Chat, excerpt: Excerpt) -> Iterator[tuple[int, int]]:
         yield from ((request.id, index) for index in range(len(request.parts)))
 
 
-def _unfinished(call: ToolCall, words: tuple[str, str]) -> Part:
+def _unfinished(call: ToolCall, words: tuple[str, str], so_far: str = "") -> Part:
     summary, result = words
+    if so_far:
+        result = f"{so_far.rstrip()}\n[{result}]"
     return Part(
         result, kind="tool", call=call, summary=f"{title_of(call)} · {summary}", outcome="stopped"
     )

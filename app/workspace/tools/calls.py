@@ -1,8 +1,6 @@
 """Which tools are offered, and making a model's call of one."""
 
-from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,7 +10,6 @@ from foldchat.folding.log.events import Part, ToolCall
 from foldchat.folding.prompt.segments import ToolSpec
 
 from ...errors import FoldchatError
-from ..gate.approval import Ask
 from ..gate.guard import Declined
 from .command import RunCommand
 from .edit import EditFile
@@ -28,15 +25,13 @@ def specs(level: str) -> tuple[ToolSpec, ...]:
     return tuple(ToolSpec(tool.name, tool.description, _schema(tool)) for tool in _offered(level))
 
 
-async def run_tool(
-    call: ToolCall, level: str, folder: Path, ask: Ask, recall: Callable[[str], str]
-) -> Part:
+async def run_tool(call: ToolCall, level: str, means: Means) -> Part:
     """The call with its result. That of a bad call says what was wrong: nothing is raised."""
     title = call.name
     try:
         tool = _parsed(call, level)
         title = tool.title
-        part = await tool.run(Means(folder, ask, recall))
+        part = await tool.run(means)
     except Declined as no:
         part = Part(str(no), summary=row(title, "declined"), outcome="declined")
     except (FoldchatError, OSError, ValueError) as error:

@@ -15,9 +15,15 @@ LONGEST_TITLE = 80
 
 
 class Means(NamedTuple):
+    """A slow tool gives `so_far` all of its result so far, which stands if it is stopped.
+
+    Each such report is stored, so a few in a second are enough.
+    """
+
     folder: Path
     ask: Ask
     recall: Callable[[str], str]
+    so_far: Callable[[str], None] = lambda text: None
 
 
 class Tool(msgspec.Struct, forbid_unknown_fields=True):
