@@ -20,6 +20,7 @@ from .model import Model
 
 if TYPE_CHECKING:
     from ..providers.client import Client
+    from ..workspace.gate.gate import Gate
 
 
 @dataclass
@@ -62,6 +63,12 @@ class Services:
         from ..providers.client import Client
 
         return Client()
+
+    @cached_property
+    def gate(self) -> "Gate":
+        from ..workspace.gate.gate import Gate
+
+        return Gate(self.folder, self._key_names)
 
     @property
     def images(self) -> Images:
@@ -119,6 +126,10 @@ class Services:
         await self.client.aclose()
         self.counter.close()
         self.chats.database.close()
+
+    def _key_names(self) -> list[str]:
+        named = (provider.key_env for provider in self.settings.providers.values())
+        return ["FOLDCHAT_API_KEY", *filter(None, named)]
 
     def _planned(self, log: Sequence[Action]) -> list[Action]:
         from .recorded import planned, setup_for

@@ -55,3 +55,16 @@ def new_secret(now: Attachment, before: str) -> str:
     old = set(before.split("\n"))
     added = secret_in("\n".join(line for line in now.text.split("\n") if line not in old))
     return added or (_BY_NAME if _SECRET_NAME.fullmatch(Path(now.name).name) else "")
+
+
+def has_secret_name(path: str) -> bool:
+    return bool(_SECRET_NAME.fullmatch(path.rpartition("/")[2]))
+
+
+def secrets_in(text: str, name: str = "") -> list[tuple[int, int]]:
+    patterns = _SECRET_TEXTS["an API key or token"]
+    return [found.span() for each in patterns for found in re.finditer(each + r"[\w-]*", text)]
+
+
+def is_distinctive(value: str) -> bool:
+    return len(value) >= 8
