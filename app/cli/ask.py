@@ -26,6 +26,7 @@ from ..turn.listener import Listener
 from ..turn.pipeline import Turn
 from ..workspace import read_piped
 from ..workspace.gate.approval import Answer, Question
+from ..workspace.gate.masks import masks_in
 from .options import chat_options, flags, model_options, tools_option
 from .output import notice, write
 
@@ -46,7 +47,7 @@ Examples:
 @click.argument("text", nargs=-1)
 @chat_options
 @click.option("--dry-run", is_flag=True, help="Print the request body, and change nothing.")
-@click.option("--allow-secrets", is_flag=True, help="Attach files that look like secrets.")
+@click.option("--allow-secrets", is_flag=True, help="Send likely secrets unmasked.")
 @tools_option
 @click.option("--yes", is_flag=True, help="Allow the model's edits and commands without asking.")
 @model_options
@@ -66,6 +67,7 @@ def command(
     if not (" ".join(text).strip() or piped.strip()):
         raise FoldchatError('There is no message. Give one: foldchat ask "TEXT", or pipe it in.')
     services = Services.open(flags(), reading=dry_run)
+    services.gate.allows_secrets = allow_secrets
     name = services.chosen_chat(chat, latest)
     if chat and name and name.casefold().split() != chat.casefold().split():
         notice(f"foldchat: Using the chat {name!r}, which has that title.")
@@ -188,7 +190,7 @@ class _Printer(Listener):
 
     def __init__(self, allow_secrets: bool, yes: bool) -> None:
         self._allow_secrets, self._yes = allow_secrets, yes
-        self._has_declined = False
+        self._has_declined = self._has_masked = False
         self._shown = ""
 
     async def confirm_secrets(self, secrets: Sequence[str]) -> bool:
@@ -226,6 +228,9 @@ class _Printer(Listener):
 
     def called(self, part: Part) -> None:
         notice(f"{'✗' if part.outcome else '✓'} {one_line(part.summary)}")
+        if masks_in(part.text) and not (self._allow_secrets or self._has_masked):
+            self._has_masked = True
+            self.warn("--allow-secrets sends masked values.")
 
     def followed(self, actions: Sequence[Action]) -> None:
         for action in actions:

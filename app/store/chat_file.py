@@ -51,10 +51,11 @@ class ChatFile:
         new = self.unsaved(log)
         with self.database.transaction() as connection:
             insert_images(connection, self.id, new, self.database.held_images)
-            if insert_actions(connection, self.id, self._saved, new):
+            if insert_actions(connection, self.id, self._saved, new, self.database):
                 connection.execute(_DISCARD_REPLY, (self.id,))
                 connection.execute(
-                    "UPDATE chats SET title = ? WHERE id = ? AND title = ''", (title, self.id)
+                    "UPDATE chats SET title = ? WHERE id = ? AND title = ''",
+                    (self.database.scrub(title), self.id),
                 )
         self._saved = len(log)
 
@@ -62,7 +63,7 @@ class ChatFile:
         """The only time that a log is rewritten. It has not been used, so nothing refers to it."""
         with self.database.transaction() as connection:
             connection.execute("DELETE FROM actions WHERE chat = ?", (self.id,))
-            _insert_rows(connection, self.id, 0, log)
+            _insert_rows(connection, self.id, 0, log, self.database)
         self._saved = len(log)
 
     def retitle(self, old: str, new: str) -> None:
@@ -71,7 +72,7 @@ class ChatFile:
             connection.execute(
                 "UPDATE chats SET title = ? "
                 "WHERE id = ? AND title IN ('', ?) AND NOT (named AND name = title)",
-                (new, self.id, old),
+                (self.database.scrub(new), self.id, old),
             )
 
     def save_reply(self, reply: Action) -> None:
@@ -111,7 +112,8 @@ class ChatFile:
     def _save_unfinished(self, kind: str, value: Action | Typed) -> None:
         with self.database.transaction() as connection:
             connection.execute(
-                "REPLACE INTO unfinished VALUES (?, ?, ?)", (self.id, kind, encode(value))
+                "REPLACE INTO unfinished VALUES (?, ?, ?)",
+                (self.id, kind, self.database.encoded(value)),
             )
 
     def _locked(self) -> sqlite3.Connection:
@@ -137,11 +139,15 @@ class ChatFile:
 
 
 def insert_actions(
-    connection: sqlite3.Connection, chat: int, start: int, actions: Sequence[Action]
+    connection: sqlite3.Connection,
+    chat: int,
+    start: int,
+    actions: Sequence[Action],
+    database: Database,
 ) -> int:
     """Returns how many messages they hold."""
     added = sum(isinstance(event, Message) for action in actions for event in action.events)
-    _insert_rows(connection, chat, start, actions)
+    _insert_rows(connection, chat, start, actions, database)
     connection.execute(
         "UPDATE chats SET messages = messages + ?, updated = ? WHERE id = ?",
         (added, time.time(), chat),
@@ -150,11 +156,15 @@ def insert_actions(
 
 
 def _insert_rows(
-    connection: sqlite3.Connection, chat: int, start: int, actions: Sequence[Action]
+    connection: sqlite3.Connection,
+    chat: int,
+    start: int,
+    actions: Sequence[Action],
+    database: Database,
 ) -> None:
     connection.executemany(
         "INSERT INTO actions VALUES (?, ?, ?)",
-        ((chat, number, encode(action)) for number, action in enumerate(actions, start)),
+        ((chat, number, database.encoded(action)) for number, action in enumerate(actions, start)),
     )
 
 

@@ -93,9 +93,9 @@ class Chats:
             created = connection.execute(
                 "INSERT INTO chats (name, named, title, updated, fingerprint) "
                 "VALUES (?, ?, ?, ?, ?)",
-                (free, name is not None, title, time.time(), fingerprint),
+                (free, name is not None, self.database.scrub(title), time.time(), fingerprint),
             )
-            insert_actions(connection, created.lastrowid or 0, 0, log)
+            insert_actions(connection, created.lastrowid or 0, 0, log, self.database)
             insert_images(connection, created.lastrowid or 0, log, images or {})
         return self.get(free)
 

@@ -4,12 +4,14 @@ import os
 import sqlite3
 import time
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
+
+from foldchat.folding.log.codec import encode
 
 from ..errors import FoldchatError
 from .migrations import MIGRATIONS
@@ -43,6 +45,7 @@ class Database:
     def __init__(self, path: Path | None, *, reading: bool = False) -> None:
         self.path = None if reading and path and not os.path.exists(path) else path
         self.held_images = OrderedDict[str, bytes]()  # those of drafts, which are not stored yet
+        self.scrub: Callable[[str], str] = str  # takes out of a text what must never be stored
         with self.failures():
             if self.path and not reading:
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -65,6 +68,9 @@ class Database:
         with self.failures(), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield connection
+
+    def encoded(self, value: object) -> bytes:
+        return self.scrub(encode(value).decode()).encode()
 
     def close(self) -> None:
         self._connection.close()

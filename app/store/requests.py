@@ -4,7 +4,7 @@ import json
 from hashlib import blake2b
 from typing import NamedTuple
 
-from foldchat.folding.log.codec import decoder, encode
+from foldchat.folding.log.codec import decoder
 from foldchat.folding.prompt.segments import Prompt, Segment
 
 from .chat_file import ChatFile
@@ -29,10 +29,12 @@ class Requests:
     def add(
         self, purpose: str, model: str, message: int, estimate: int, prompt: Prompt, sent: bytes
     ) -> None:
-        envelope = emptied(sent, stored_texts(prompt, Images(self._database)))
+        database = self._database
+        envelope = emptied(sent, stored_texts(prompt, Images(database)))
+        envelope = database.scrub(envelope.decode()).encode()
         with self._database.transaction() as connection:
             ids = []
-            for body in map(encode, prompt.segments):
+            for body in map(database.encoded, prompt.segments):
                 key = (self._chat, blake2b(body, digest_size=16).digest())
                 find = connection.execute(
                     "SELECT id FROM segments WHERE chat = ? AND hash = ?", key

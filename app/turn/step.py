@@ -18,6 +18,7 @@ from foldchat.folding.selection.recall import look_up
 from ..session.session import STANDING, Session
 from ..store.database import StoreError
 from ..workspace.gate.approval import Answer, Question
+from ..workspace.gate.masks import masked_note
 from ..workspace.tools.calls import run_tool, title_of
 from ..workspace.tools.tool import Means
 from .listener import Listener
@@ -62,7 +63,7 @@ class Step:
 
     async def run(self) -> None:
         session = self._session
-        means = Means(session.services.folder, self._ask, self._recall, self._so_far)
+        means = Means(session.services.gate, self._ask, self._recall, self._so_far)
         for index, call in enumerate(self._calls):
             self._index, self._sources = index, ()
             self._begin()
@@ -80,6 +81,7 @@ class Step:
 
     def _so_far(self, text: str) -> None:
         call, parts = self._calls[self._index], list(self.parts)
+        text = self._session.services.gate.mask(text)
         self.parts[self._index] = _unfinished(call, INTERRUPTED, text)
         parts[self._index] = _unfinished(call, KILLED if text else UNKNOWN, text)
         with suppress(StoreError):  # it is reported when the step ends
@@ -124,6 +126,8 @@ def _unfinished(call: ToolCall, words: tuple[str, str], so_far: str = "") -> Par
     summary, result = words
     if so_far:
         result = f"{so_far.rstrip()}\n[{result}]"
+    if note := masked_note(so_far):
+        summary = f"{summary} · {note}"
     return Part(
         result, kind="tool", call=call, summary=f"{title_of(call)} · {summary}", outcome="stopped"
     )

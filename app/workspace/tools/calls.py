@@ -1,5 +1,7 @@
 """Which tools are offered, and making a model's call of one."""
 
+import asyncio
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -10,12 +12,15 @@ from foldchat.folding.log.events import Part, ToolCall
 from foldchat.folding.prompt.segments import ToolSpec
 
 from ...errors import FoldchatError
+from ..gate.gate import Gate
 from ..gate.guard import Declined
+from ..gate.masks import masked_note
 from .command import RunCommand
 from .edit import EditFile
 from .looking import ListFiles, ReadFile, Recall, SearchFiles
 from .tool import Means, Tool, row, short
 
+WORTH_A_THREAD = 20_000  # characters
 LEVELS = ("off", "read", "edit")
 TOOLS: tuple[type[Tool], ...] = (ListFiles, ReadFile, SearchFiles, Recall, EditFile, RunCommand)
 
@@ -31,12 +36,24 @@ async def run_tool(call: ToolCall, level: str, means: Means) -> Part:
     try:
         tool = _parsed(call, level)
         title = tool.title
-        part = await tool.run(means)
+        async with means.gate.watching() if tool.level == "edit" else nullcontext():
+            part = await tool.run(means)
     except Declined as no:
         part = Part(str(no), summary=row(title, "declined"), outcome="declined")
     except (FoldchatError, OSError, ValueError) as error:
         part = Part(f"Error: {error}", summary=row(title, "failed"), outcome="failed")
-    return replace(part, kind="tool", call=call)
+    part = replace(part, kind="tool", call=call)
+    if len(part.text) < WORTH_A_THREAD:  # Esc must not come between an edit and its record
+        return masked(part, means.gate)
+    return await asyncio.to_thread(masked, part, means.gate)
+
+
+def masked(part: Part, gate: Gate) -> Part:
+    """Every result passes here, also an error, which may quote a file."""
+    text, summary = gate.mask(part.text), gate.without_keys(part.summary)
+    if note := masked_note(text):
+        summary = f"{summary} · {note}"
+    return replace(part, text=text, summary=summary, diff=gate.mask(part.diff))
 
 
 def title_of(call: ToolCall) -> str:

@@ -10,6 +10,7 @@ from foldchat.folding.log.events import Outcome, Part
 from foldchat.widgets.plain.text import one_line
 
 from ..gate.approval import Ask
+from ..gate.gate import Gate
 
 LONGEST_TITLE = 80
 
@@ -20,10 +21,14 @@ class Means(NamedTuple):
     Each such report is stored, so a few in a second are enough.
     """
 
-    folder: Path
+    gate: Gate
     ask: Ask
     recall: Callable[[str], str]
     so_far: Callable[[str], None] = lambda text: None
+
+    @property
+    def folder(self) -> Path:
+        return self.gate.folder
 
 
 class Tool(msgspec.Struct, forbid_unknown_fields=True):

@@ -11,6 +11,7 @@ from foldchat.app.workspace.disk.text_file import load
 from foldchat.app.workspace.editing import edits
 from foldchat.app.workspace.finding import search as finding
 from foldchat.app.workspace.gate.approval import Answer
+from foldchat.app.workspace.gate.gate import Gate
 from foldchat.app.workspace.tools.calls import run_tool, specs
 from foldchat.app.workspace.tools.tool import Means
 from foldchat.folding.log.events import ToolCall
@@ -38,7 +39,7 @@ class Bench:
 
     async def raw(self, name, arguments, level="edit"):
         call = ToolCall("c1", name, arguments)
-        means = Means(self.folder, self.ask, lambda query: f"about {query}")
+        means = Means(Gate(self.folder), self.ask, lambda query: f"about {query}")
         part = await run_tool(call, level, means)
         assert (part.kind, part.call) == ("tool", call) and part.text and part.summary
         return part
