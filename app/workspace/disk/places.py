@@ -2,6 +2,7 @@
 
 import os
 import stat
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import FoldchatError
+
+_PLAIN = str.maketrans("‘’“”‐‑‒–—−", "''\"\"------")
 
 
 class Place(NamedTuple):
@@ -29,13 +32,42 @@ def printable(path: Path) -> str:
 
 
 def locate(typed: str, folder: Path) -> Place:
+    """A name that does not exist stands for the one that looks the same, which `typed` then is."""
     if not typed.strip() or "\0" in typed:
         raise FoldchatError(f"{typed!r} is not a path.")
     folder = Path(os.path.realpath(folder))
-    path = Path(os.path.realpath(folder / os.path.expanduser(typed)))
+    path = folder / os.path.expanduser(typed)
+    if not os.path.lexists(path) and (spelled := _as_on_disk(path, folder)) != path:
+        path, typed = spelled, str(spelled)
+    path = Path(os.path.realpath(path))
     if not path.is_relative_to(folder):
         raise FoldchatError(f"{typed} leads outside the working folder, so it cannot be used.")
     return Place(folder, path, typed)
+
+
+def _as_on_disk(path: Path, folder: Path) -> Path:
+    found = Path()
+    for part in path.parts:
+        alike = []
+        if not os.path.lexists(found / part) and Path(os.path.realpath(found)).is_relative_to(
+            folder
+        ):
+            with suppress(OSError):
+                alike = [name for name in os.listdir(found) if look_of(name) == look_of(part)]
+        if len(alike) > 1:
+            names = ", ".join(map(ascii, sorted(alike)))
+            raise FoldchatError(f"Several names look like {part}: {names}. Give one exactly.")
+        found /= alike[0] if alike else part
+    return found
+
+
+def look_of(name: str) -> str:
+    """The same for names that differ in their form of accents, spaces, quotes or dashes."""
+    if name.isascii():
+        return name
+    shown = (c for c in name.translate(_PLAIN) if unicodedata.category(c) != "Cf")
+    plain = (" " if unicodedata.category(c) == "Zs" else c for c in shown)
+    return unicodedata.normalize("NFC", "".join(plain))
 
 
 @contextmanager

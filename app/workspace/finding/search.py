@@ -106,7 +106,7 @@ def _anchored(pattern: str, folder: Path) -> str:
 
 
 def _files(top: Path) -> Iterator[Path]:
-    return files_under(top, ("**",), is_thorough=True)
+    return files_under(top, ("**",))
 
 
 def _search(top: Place, pattern: str) -> Found:
