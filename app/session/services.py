@@ -41,6 +41,7 @@ class Services:
     chats: Chats
     counter: Counter = field(default_factory=Counter)
     folder: Path = field(default_factory=Path)
+    allowed: set[tuple[Path, str]] = field(default_factory=set)  # each "yes to all", by folder
     _models: dict[tuple[str, str], Model] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
