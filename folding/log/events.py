@@ -52,6 +52,14 @@ class Value(Struct, frozen=True, omit_defaults=True, gc=False):
     pass
 
 
+class Opaque(Value, frozen=True):
+    """What a provider wants back with a reply, such as sealed reasoning. Only `maker` gets it."""
+
+    json: str
+    maker: str = ""
+    tokens: int = 0  # what it takes up in a prompt, as its maker counts
+
+
 class ToolCall(Value, frozen=True):
     """A call that a model made. `arguments` is its JSON as written, which may be broken.
 
@@ -64,6 +72,7 @@ class ToolCall(Value, frozen=True):
     arguments: str = "{}"
     opaque: str = ""
     maker: str = ""
+    opaque_tokens: int = 0
 
     @property
     def spelled_out(self) -> str:
@@ -77,6 +86,19 @@ class Image(Value, frozen=True):
     media_type: str
 
 
+class Anchor(Value, frozen=True):
+    """Where in its file an edit was made, as checksums, so that it holds none of the file's text.
+
+    Each side lists lines that the file had only once, nearest first, as (checksum, lines between it
+    and the edit). The last of each is the file's edge.
+    """
+
+    above: tuple[tuple[int, int], ...]
+    below: tuple[tuple[int, int], ...]
+    headings: int  # of the blocks that it lay in
+    neighbours: tuple[int, int]  # the line before it, and the line after
+
+
 class Edit(Value, frozen=True):
     """What it takes to put a file back: the lines that were there, and those that replaced them.
 
@@ -88,6 +110,7 @@ class Edit(Value, frozen=True):
     old: str | None = None
     new: str | None = None
     origin: str = ""  # a hash of the file's real path
+    anchor: Anchor | None = None  # format 2 and exports have none
 
     @property
     def reversed(self) -> "Edit":
@@ -106,6 +129,7 @@ class Part(Value, frozen=True):
     name: str = ""
     call: ToolCall | None = None
     image: Image | None = None
+    opaque: Opaque | None = None  # of a reply with no calls
     summary: str = ""  # a step in one row, such as "read src/io.py · 212 lines"
     outcome: Outcome = ""
     diff: str = ""  # what an edit changed. It is shown, and never sent
@@ -128,7 +152,10 @@ class Part(Value, frozen=True):
 
     def size(self, count: Callable[[str], int]) -> int:
         """An image cannot be counted from its text, so it keeps the size that it was given."""
-        return self.tokens if self.kind == "image" else count(self.frame())
+        if self.kind == "image":
+            return self.tokens
+        carried = self.call.opaque_tokens if self.call else self.opaque.tokens if self.opaque else 0
+        return count(self.frame()) + carried
 
 
 class Message(Value, frozen=True, tag="Message"):
@@ -160,6 +187,13 @@ class Message(Value, frozen=True, tag="Message"):
             return self
         first, *rest = self.parts
         return replace(self, parts=(replace(first, text=self.shown), *rest), hidden=0)
+
+    def carrying(self, opaque: Opaque | None) -> "Message":
+        if opaque is None:
+            return self
+        first, *rest = self.parts
+        first = replace(first, opaque=opaque, tokens=first.tokens + opaque.tokens)
+        return replace(self, parts=(first, *rest))
 
     @property
     def content(self) -> str:
