@@ -26,7 +26,7 @@ class Place(NamedTuple):
         return printable(self.path.relative_to(self.folder))
 
 
-def printable(path: Path) -> str:
+def printable(path: Path | str) -> str:
     """A name on disk need not be valid text."""
     return os.fsencode(path).decode(errors="replace")
 

@@ -1,172 +1,200 @@
-"""Listing and searching files by a model's pattern.
+"""Listing and searching files by a model's pattern, and saying what was passed over."""
 
-The work is done in a child process. A pattern can take for ever to compile or to match, and a
-thread could neither be stopped nor let the screen be drawn meanwhile.
-"""
-
-import asyncio
 import os
 import re
-import signal
-import sys
+import time
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
+from typing import NamedTuple
 
-import msgspec
+from foldchat.widgets.plain.text import plural
 
 from ...errors import FoldchatError
-from ..disk.ignoring import files_under
-from ..disk.places import Place, locate, printable
-from ..disk.text_file import load
-from ..gate.secrets import secret_in, secret_in_file
+from ..disk.ignoring import IGNORED, NO_ACCESS, glob_regexes, walk
+from ..disk.places import Place, locate, look_of, printable
+from ..disk.text_file import MAX_FILE_BYTES, load
+from ..gate.masks import MASK, Masker
+from ..gate.secrets import has_secret_name
+from . import children, matcher
+from .children import ENDED, Children
 
-MAX_SECONDS = 20
 MOST_FILES = 1000
 MOST_MATCHES = 500
-MOST_NAMED = 10
+MOST_NAMED = 5
+MOST_CHOICES = 256
 LONGEST_LINE = 300
+MOST_SCOUTS, FILES_FOR_A_SCOUT = 8, 1000
 _CHOICES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACKETS = re.compile(r"(?<!\\)\[+[^]/]+\]+")
+_SECRET = "likely to be secret"
+_WHY = {
+    matcher.BINARY: "binary",
+    matcher.TOO_LARGE: f"over {MAX_FILE_BYTES // 10**6} MB",
+    matcher.UNREADABLE: NO_ACCESS,
+}
 
 
-class Query(msgspec.Struct):
-    """With a `path` it is a search there, and without one a listing."""
-
-    folder: bytes
-    pattern: str
-    path: str | None = None
-
-
-class Found(msgspec.Struct):
+class Found(NamedTuple):
     text: str
-    count: int = 0
-    error: bool = False
+    total: int
 
 
-async def find(folder: Path, pattern: str, path: str | None = None) -> Found:
-    """A `path` that is sensitive must have been allowed. Nothing else sensitive is reported."""
-    # -P: the user's folder may hold modules named like ours.
-    child = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __name__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
-    )
-    try:
-        query = msgspec.json.encode(Query(os.fsencode(folder), pattern, path))
-        output, _ = await asyncio.wait_for(child.communicate(query), MAX_SECONDS)
-    except TimeoutError:
-        raise FoldchatError(
-            f"It was stopped after {MAX_SECONDS:g} seconds. Use a simpler pattern, or fewer files."
-        ) from None
-    finally:
-        with suppress(ProcessLookupError):
-            child.kill()
-        await child.wait()
-    if child.returncode:
-        raise FoldchatError("It could not be finished. Use a simpler pattern, or fewer files.")
-    found = msgspec.json.decode(output, type=Found)
-    if found.error:
-        raise FoldchatError(found.text)
-    return found
+async def list_files(folder: Path, pattern: str, masker: Masker) -> Found:
+    job = _Job(masker)
+    return await job.children.run(lambda: job.listing(locate(".", folder), pattern))
 
 
-def _list(folder: Path, pattern: str) -> Found:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        wanted = GitIgnoreSpec.from_lines(_anchored(each, folder) for each in _spelled(pattern))
-    except ValueError:
-        raise FoldchatError(f"{pattern} is not a valid pattern. Write one like src/*.py.") from None
-    paths = (path for path in _files(folder) if wanted.match_file(path.relative_to(folder)))
-    listed = (path.relative_to(folder) for path in paths if not secret_in_file(path, ""))
-    names = sorted(map(printable, listed), key=lambda name: name.count("/"))
-    lines = sorted(names[:MOST_FILES])
-    if not names:
-        lines = ["No file matches. Git-ignored files, links and likely secrets are not listed."]
-    if len(names) > MOST_FILES:
-        lines.append(f"[{len(names) - MOST_FILES} more, deeper down. Use a narrower pattern.]")
-    return Found("\n".join(lines), len(names))
+async def search_files(top: Place, pattern: str, masker: Masker) -> Found:
+    """If `top` is sensitive, it must have been allowed. Nothing else sensitive is searched."""
+    job = _Job(masker)
+    return await job.children.run(lambda: job.search(top, pattern))
 
 
-def _spelled(pattern: str) -> Iterator[str]:
+class _Job:
+    def __init__(self, masker: Masker) -> None:
+        self.masker, self.children = masker, Children()
+        self.left_out: dict[str, list[str]] = defaultdict(list)
+        self.is_cut_short = False
+
+    def listing(self, top: Place, pattern: str) -> Found:
+        entries = dict(self._walk(top))
+        paths = [*entries]
+        globs = [_as_line(each, top.folder, paths) for each in _choices_in(pattern)]
+        regexes = [each for glob in globs for each in glob_regexes(glob)]
+        if not regexes:
+            raise FoldchatError(f"{pattern} is not a valid pattern. Write one like src/*.py.")
+        wanted = "|".join(re.sub(r"\(\?P<\w+>", "(?:", each) for each in regexes)
+        try:
+            child = self.children.start(top.folder, f"(?s){wanted}")
+            hits = {index for index, _ in child.ask("hits", [*map(look_of, paths)], "", 0)}
+        except ENDED:
+            hits, self.is_cut_short = set(), True
+        names = []
+        for index, (path, why) in enumerate(entries.items()):
+            if index in hits or (why and any(_may_reach(glob, path) for glob in globs)):
+                why = why or (_SECRET if self.masker.withholds(path) else "")
+                (self.left_out[why] if why else names).append(path)
+        names.sort(key=lambda name: name.count("/"))
+        lines = sorted(map(printable, names[:MOST_FILES])) or ["No file matches."]
+        if len(names) > MOST_FILES:
+            lines.append(f"[{len(names) - MOST_FILES} more, deeper down. Use a narrower pattern.]")
+        return Found("\n".join([*lines, *self._notes("listed")]), len(names))
+
+    def search(self, top: Place, pattern: str) -> Found:
+        if not os.path.lexists(top.path):
+            raise FoldchatError(f"There is no file or folder {top.name}.")
+        lines: list[str] = []
+        try:
+            for line in islice(self._matches(top, pattern), MOST_MATCHES + 1):
+                lines.append(line)
+        except ENDED:
+            self.is_cut_short = True
+        total = min(len(lines), MOST_MATCHES)
+        if len(lines) > total:
+            lines[-1] = f"[Only the first {MOST_MATCHES} matches. Narrow the pattern or the path.]"
+        nothing = "No matches so far." if self.is_cut_short else "No matches."
+        return Found("\n".join([*(lines or [nothing]), *self._notes("searched")]), total)
+
+    def _matches(self, top: Place, pattern: str) -> Iterator[str]:
+        child = self.children.start(top.folder, pattern)
+        is_folder = top.path.is_dir()
+        for path in self._candidates(top, pattern) if is_folder else [top.path]:
+            name = (place := top._replace(path=path)).name
+            try:
+                text = self.masker.mask(load(place).text, name)
+            except FoldchatError:
+                if not is_folder:
+                    raise
+                self.left_out[_WHY[matcher.BINARY]].append(name)
+                continue
+            lines = text.removesuffix("\n").split("\n") if text else []
+            mask = MASK.pattern if MASK.search(text) else ""
+            for index, at in child.ask("hits", lines, mask, MOST_MATCHES + 1):
+                yield f"{name}:{index + 1}:{_around(lines[index], at)}"
+
+    def _candidates(self, top: Place, pattern: str) -> Iterator[Path]:
+        """The files that may match, in order. Each scout gives one byte for each of its files."""
+        paths: list[str] = []
+        withholds = has_secret_name if self.masker.was_ignored(top.name) else self.masker.withholds
+        for path, why in self._walk(top):
+            why = why or (_SECRET if withholds(path) else "")
+            (self.left_out[why] if why else paths).append(path)
+        count = min(os.cpu_count() or 1, MOST_SCOUTS, 1 + len(paths) // FILES_FOR_A_SCOUT)
+        scouts = [self.children.start(top.folder, pattern) for _ in range(count)]
+        for first, scout in enumerate(scouts):
+            scout.send("scout", paths[first::count], MAX_FILE_BYTES)
+        for path, scout in zip(paths, cycle(scouts)):
+            if (verdict := scout.answers.read(1)) == matcher.NO:
+                continue
+            if not verdict or self.children.are_ended:
+                raise EOFError
+            if verdict == matcher.MAYBE:
+                yield top.folder / path
+            else:
+                self.left_out[_WHY[verdict]].append(path)
+
+    def _walk(self, top: Place) -> Iterator[tuple[str, str]]:
+        """Paths from the working folder. Half of the time is kept for matching them."""
+        end = time.monotonic() + children.MAX_SECONDS / 2
+        prefix = "" if top.path == top.folder else f"{top.path.relative_to(top.folder)}/"
+        for path, why in walk(top.path):
+            yield prefix + path, why
+            if time.monotonic() > end or self.children.are_ended:
+                self.is_cut_short = True
+                return
+
+    def _notes(self, verb: str) -> Iterator[str]:
+        if kinds := [f"{_some(paths, why)} ({why})" for why, paths in self.left_out.items()]:
+            yield f"[Not {verb}: {'; '.join(kinds)}.]"
+        if self.is_cut_short:
+            yield (
+                f"[Stopped at the limit of {children.MAX_SECONDS:g} seconds, so there may be more. "
+                "Use a simpler pattern, or fewer files.]"
+            )
+
+
+def _some(paths: list[str], why: str) -> str:
+    if why in (IGNORED, _SECRET):  # their names are private too
+        folders = sum(path.endswith("/") for path in paths)
+        counts = {"file": len(paths) - folders, "folder": folders}
+        return " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+    more = f" and {len(paths) - MOST_NAMED:,} more" if len(paths) > MOST_NAMED else ""
+    return ", ".join(printable(path or ".") for path in paths[:MOST_NAMED]) + more
+
+
+def _choices_in(pattern: str) -> list[str]:
     """*.{c,h} is *.c and *.h."""
     if not (found := _CHOICES.search(pattern)):
-        yield pattern
-        return
+        return [pattern]
+    spelled: list[str] = []
     for choice in found[1].split(","):
-        yield from _spelled(pattern[: found.start()] + choice + pattern[found.end() :])
+        spelled += _choices_in(pattern[: found.start()] + choice + pattern[found.end() :])
+        if len(spelled) > MOST_CHOICES:
+            raise FoldchatError(f"The pattern has over {MOST_CHOICES} choices. Use fewer.")
+    return spelled
 
 
-def _anchored(pattern: str, folder: Path) -> str:
+def _as_line(glob: str, folder: Path, paths: list[str]) -> str:
     """As a line of .gitignore would put it: a bare name matches at any depth."""
-    pattern = pattern.strip() or "."
-    name = locate(pattern, folder).name
-    if name == ".":
-        return "*"
-    return f"/{name}" if "/" in pattern else f"**/{name}"
+
+    def literal_if_a_name(found: re.Match[str]) -> str:
+        is_name = any(found[0] in path for path in paths)  # as in app/[id]/page.tsx
+        return re.sub(r"[][]", r"\\\g<0>", found[0]) if is_name else found[0]
+
+    glob = glob.strip() or "."
+    name = _BRACKETS.sub(literal_if_a_name, locate(glob, folder).name)
+    return "*" if name == "." else look_of(f"/{name}" if "/" in glob else f"**/{name}")
 
 
-def _files(top: Path) -> Iterator[Path]:
-    return files_under(top, ("**",))
-
-
-def _search(top: Place, pattern: str) -> Found:
-    try:
-        wanted = re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise FoldchatError(f"The pattern is not a valid regular expression: {error}.") from None
-    if not os.path.lexists(top.path):
-        raise FoldchatError(f"There is no file or folder {top.name}.")
-    lines: list[str] = []
-    withheld: list[str] = []
-    for name, text in _texts(top, withheld):
-        for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
-            if not (match := wanted.search(line)):
-                continue
-            if len(lines) == MOST_MATCHES:
-                note = f"[Only the first {MOST_MATCHES} matches. Narrow the pattern or the path.]"
-                return Found("\n".join([*lines, note]), MOST_MATCHES)
-            lines.append(f"{name}:{number}:{_around(line, match.start())}")
-    notes = [] if lines else ["No matches."]
-    if withheld:
-        names = ", ".join(withheld[:MOST_NAMED]) + (", …" if len(withheld) > MOST_NAMED else "")
-        notes.append(f"[Not searched, as they may hold secrets: {names}]")
-    return Found("\n".join(lines + notes), len(lines))
-
-
-def _texts(top: Place, withheld: list[str]) -> Iterator[tuple[str, str]]:
-    """A secret is withheld before it is searched: that it matched would tell what it holds."""
-    if not top.path.is_dir():
-        yield top.name, load(top).text
-        return
-    for path in _files(top.path):
-        if secret_in_file(path, ""):
-            continue
-        place = top._replace(path=path)
-        with suppress(FoldchatError):  # binary, too large or unreadable
-            if secret_in(text := load(place).text):
-                withheld.append(place.name)
-            elif text:
-                yield place.name, text
+def _may_reach(glob: str, path: str) -> bool:
+    """Whether `path` is a folder in which the glob could match something."""
+    fixed = re.split(r"[*?[\\]", glob.removeprefix("/"))[0]
+    return path[-1:] in ("", "/") and (path.startswith(fixed) or fixed.startswith(path))
 
 
 def _around(line: str, at: int) -> str:
-    if len(line) <= LONGEST_LINE:
-        return line
-    start = max(0, at - LONGEST_LINE // 3)
+    start = max(0, at - LONGEST_LINE // 3) if len(line) > LONGEST_LINE else 0
     end = start + LONGEST_LINE
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
-
-
-def _answer() -> None:
-    signal.alarm(2 * MAX_SECONDS)  # ends it even if the app is killed
-    query = msgspec.json.decode(sys.stdin.buffer.read(), type=Query)
-    try:
-        top = locate(query.path or ".", Path(os.fsdecode(query.folder)))
-        found = _search(top, query.pattern) if query.path else _list(top.path, query.pattern)
-    except FoldchatError as error:
-        found = Found(str(error), error=True)
-    sys.stdout.buffer.write(msgspec.json.encode(found))
-
-
-if __name__ == "__main__":
-    _answer()

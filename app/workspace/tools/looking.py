@@ -1,16 +1,16 @@
 """The tools that change nothing: list, read, search and recall."""
 
 import asyncio
-import os
 
 from foldchat.folding.log.events import Part
 from foldchat.widgets.plain.text import plural
 
 from ...errors import FoldchatError
+from ..disk.notebooks import without_plots
 from ..disk.reading import MAX_BYTES
 from ..disk.text_file import TextFile, lines_of
-from ..finding.search import find
-from ..gate.guard import open_text, reach
+from ..finding.search import list_files, search_files
+from ..gate.gate import Gate
 from .tool import Means, Tool
 
 
@@ -27,8 +27,9 @@ class ListFiles(Tool):
         return f"list {self.pattern}"
 
     async def run(self, means: Means) -> Part:
-        found = await find(means.folder, self.pattern)
-        return self.result(found.text, plural(found.count, "file"))
+        masker = await asyncio.to_thread(means.gate.masker)
+        found = await list_files(means.folder, self.pattern, masker)
+        return self.result(found.text, plural(found.total, "file"))
 
 
 class ReadFile(Tool):
@@ -46,12 +47,13 @@ class ReadFile(Tool):
         return f"read {self.path}"
 
     async def run(self, means: Means) -> Part:
-        file = await open_text(self.path, means.folder, means.ask, "read")
-        return await asyncio.to_thread(self._excerpt, file)
+        file = await means.gate.open_text(self.path, means.ask, "read")
+        return await asyncio.to_thread(self._excerpt, file, means.gate)
 
-    def _excerpt(self, file: TextFile) -> Part:
+    def _excerpt(self, file: TextFile, gate: Gate) -> Part:
         """The lines bear no numbers, so that any of them can be quoted as `old`."""
-        name, lines = file.place.name, lines_of(file.text)
+        name = file.place.name
+        lines = lines_of(gate.mask(file.text, name))  # whole: a range may start inside a key
         if file.data is None:
             raise FoldchatError(f"There is no file {name}. Find it with list_files.")
         if not lines:
@@ -61,6 +63,8 @@ class ReadFile(Tool):
         if not 1 <= first <= last:
             raise FoldchatError(f"That is no range of {name}, which has lines 1 to {len(lines)}.")
         text = "".join(lines[first - 1 : last])
+        if name.lower().endswith(".ipynb"):
+            text = without_plots(text)
         if len(text.encode()) > MAX_BYTES:
             raise FoldchatError(
                 f"That is over the limit of {MAX_BYTES // 10**6} MB. {name} has "
@@ -89,13 +93,9 @@ class SearchFiles(Tool):
         return f"search {self.pattern}" + (f" in {self.path}" if self.path else "")
 
     async def run(self, means: Means) -> Part:
-        path = self.path or "."
-        if await asyncio.to_thread(os.path.isfile, means.folder / os.path.expanduser(path)):
-            place = (await open_text(path, means.folder, means.ask, "search")).place
-        else:
-            place, _ = await reach(path, means.folder, means.ask, "search")
-        found = await find(means.folder, self.pattern, f"./{place.name}")
-        return self.result(found.text, f"{found.count} match{'' if found.count == 1 else 'es'}")
+        place = await means.gate.reach(self.path or ".", means.ask, "search")
+        found = await search_files(place, self.pattern, await asyncio.to_thread(means.gate.masker))
+        return self.result(found.text, f"{found.total} match{'' if found.total == 1 else 'es'}")
 
 
 class Recall(Tool):
