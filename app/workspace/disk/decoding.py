@@ -38,8 +38,8 @@ def _as_utf_8(data: bytes) -> Decoded | None:
     text, runs = (escaped, 0) if escaped.isascii() else BAD_BYTES.subn(UNREADABLE, escaped)
     has_bom = data.startswith(BOM_UTF8)
     good = has_bom + len(text) - len(text.encode("ascii", "ignore")) - runs
-    bad = len(escaped) - len(text) + runs
-    if "\0" in text[:2] or good < (2 * bad - 1):  # UTF-16 read as bytes has NULs
+    bad = runs and len(data.decode(errors="replace")) - len(data.decode(errors="ignore"))
+    if "\0" in text[:2] or good < 2 * bad - 1:  # UTF-16 read as bytes has NULs
         return None
     return Decoded(text, "utf_8", has_bom, runs > 0)
 

@@ -77,6 +77,10 @@ def _has_stray_nuls(found: Decoded) -> bool:
     return not found.guess and found.text.count("\0") * CHARACTERS_FOR_A_NUL <= len(found.text)
 
 
+def shown(text: str) -> str:
+    return text.replace("\0", "␀")
+
+
 def lines_of(text: str) -> list[str]:
     """With their endings."""
     return _LINE.findall(text)

@@ -15,6 +15,7 @@ import resource
 import signal
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from re import _parser  # type: ignore[attr-defined]
 
 NO, MAYBE, BINARY, TOO_LARGE, UNREADABLE = b"-", b"?", b"b", b"l", b"u"
@@ -59,7 +60,7 @@ class Matcher:
         return MAYBE if self._has_needles(text) and self._may_match(text) else NO
 
     def hits(self, lines: list[str], mask: str, most: int) -> list[tuple[int, int]]:
-        """The index of each line that matches, and where in it."""
+        """The index of each line that matches, and where in it. A `most` of 0 is no limit."""
         found = []
         for index, line in enumerate(lines):
             is_masked = mask and re.search(mask, line)
@@ -117,7 +118,7 @@ class Matcher:
 def _needles(items: _parser.SubPattern) -> Iterator[tuple[str, ...]]:
     """Looking for plain text is many times faster than a pattern, and rules out most files."""
     run = ""
-    for kind, value in (*items, (None, None)):
+    for kind, value in chain(items, [(None, items)]):  # the last ends the run
         if kind is _parser.LITERAL and " " <= chr(value) <= "~":
             run += chr(value)
             continue
@@ -168,7 +169,7 @@ def _serve() -> None:
     def request() -> tuple:  # type: ignore[type-arg]
         return marshal.loads(marshal.load(requests))  # type: ignore[no-any-return]
 
-    def answer(value: object) -> None:
+    def answer(value: str | list[tuple[int, int]]) -> None:
         marshal.dump(marshal.dumps(value), answers)
         answers.flush()
 

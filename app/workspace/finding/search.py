@@ -14,7 +14,7 @@ from foldchat.widgets.plain.text import plural
 from ...errors import FoldchatError
 from ..disk.ignoring import IGNORED, NO_ACCESS, glob_regexes, walk
 from ..disk.places import Place, locate, look_of, printable
-from ..disk.text_file import MAX_FILE_BYTES, load
+from ..disk.text_file import MAX_FILE_BYTES, load, shown
 from ..gate.masks import MASK, Masker
 from ..gate.secrets import has_secret_name
 from . import children, matcher
@@ -71,7 +71,7 @@ class _Job:
             hits = {index for index, _ in child.ask("hits", [*map(look_of, paths)], "", 0)}
         except ENDED:
             hits, self.is_cut_short = set(), True
-        names = []
+        names: list[str] = []
         for index, (path, why) in enumerate(entries.items()):
             if index in hits or (why and any(_may_reach(glob, path) for glob in globs)):
                 why = why or (_SECRET if self.masker.withholds(path) else "")
@@ -197,4 +197,4 @@ def _may_reach(glob: str, path: str) -> bool:
 def _around(line: str, at: int) -> str:
     start = max(0, at - LONGEST_LINE // 3) if len(line) > LONGEST_LINE else 0
     end = start + LONGEST_LINE
-    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
+    return ("…" if start else "") + shown(line[start:end]) + ("…" if end < len(line) else "")

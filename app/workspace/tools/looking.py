@@ -8,7 +8,7 @@ from foldchat.widgets.plain.text import plural
 from ...errors import FoldchatError
 from ..disk.notebooks import without_plots
 from ..disk.reading import MAX_BYTES
-from ..disk.text_file import TextFile, lines_of
+from ..disk.text_file import TextFile, lines_of, shown
 from ..finding.search import list_files, search_files
 from ..gate.gate import Gate
 from .tool import Means, Tool
@@ -62,7 +62,7 @@ class ReadFile(Tool):
         last = len(lines) if self.end_line in (None, -1) else min(self.end_line or 0, len(lines))
         if not 1 <= first <= last:
             raise FoldchatError(f"That is no range of {name}, which has lines 1 to {len(lines)}.")
-        text = "".join(lines[first - 1 : last])
+        text = shown("".join(lines[first - 1 : last]))
         if name.lower().endswith(".ipynb"):
             text = without_plots(text)
         if len(text.encode()) > MAX_BYTES:
