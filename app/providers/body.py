@@ -13,8 +13,11 @@ from .catalog import Target
 from .extra_body import extra_body, merged
 from .history import sendable
 from .protocols import PROTOCOLS
+from .protocols.reading import field_of
 from .protocols.request import Json, Request
-from .thinking import shown_by_default, thinking
+from .thinking import Thinking
+
+_GEMINI_THINKING = ("extra_body", "google", "thinking_config")
 
 
 def build_body(
@@ -23,17 +26,15 @@ def build_body(
     *,
     max_output: int,
     window: int,
-    reserved: int | None = None,
     stable: Sequence[int] = (),
     cache_key: str = "",
     tools: Sequence[ToolSpec] = (),
     images: Mapping[str, bytes] | None = None,
-    think: str = "",
+    think: Thinking | None = None,
 ) -> bytes:
     """`stable` holds the indexes of the messages at which the prompt's stable parts end.
 
-    `images` holds the bytes of the messages' images, by hash. A budget for thinking is a share of
-    `reserved`, since `max_output` varies with the prompt, and a changed budget misses the cache.
+    `images` holds the bytes of the messages' images, by hash.
     """
     provider = target.provider
     sent = sendable(target, messages, tools, stable, images or {})
@@ -41,9 +42,23 @@ def build_body(
     body |= PROTOCOLS[target.protocol].encode(Request(target, sent, tools, max_output, window))
     if cache_key and provider.cache_key_field:
         body[provider.cache_key_field] = cache_key
-    body = merged(body, shown_by_default(target) | extra_body(target))
-    chosen = thinking(target, think, reserved or max_output).fields
-    if "thinking" in chosen:  # the fields of one type of it are refused with another
-        body.pop("thinking", None)
-    text = json.dumps(merged(body, chosen), ensure_ascii=False, default=str)
-    return text.encode(errors="replace")
+    think, extra = think or Thinking({}), extra_body(target)
+    under, over = (extra, think.fields) if think.level else (think.fields, extra)
+    body = merged(merged(body, _without_rivals(under, over)), over)
+    return json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
+
+
+def _without_rivals(under: Json, over: Json) -> Json:
+    """Two ways to set the thinking are refused together, so only the upper one is sent."""
+    if "thinking" in over:
+        return _without(under, "thinking")
+    if "reasoning_effort" in over or field_of(over, *_GEMINI_THINKING):
+        return _without(_without(under, "reasoning_effort"), *_GEMINI_THINKING)
+    return under
+
+
+def _without(fields: Json, name: str, *inner: str) -> Json:
+    rest = {key: value for key, value in fields.items() if key != name}
+    if inner and isinstance(fields.get(name), dict) and (left := _without(fields[name], *inner)):
+        rest[name] = left
+    return rest

@@ -58,9 +58,12 @@ class Target(Struct, frozen=True):
     model: str
     problem: str = ""  # why it cannot be called
     has_tools: bool = False  # whether the request that is sent to it offers any
+    needs_responses: bool = False  # it has refused Chat Completions
 
     @property
     def protocol(self) -> str:
+        if self.needs_responses and self.provider.protocol == "openai":
+            return "responses"
         return (self.has_tools and self.provider.tools_protocol) or self.provider.protocol
 
     @property

@@ -21,9 +21,14 @@ _OLLAMA_HOSTED = (":cloud", "-cloud")
 
 
 class Client:
-    def __init__(self, first_wait: float = 1.0) -> None:
-        """Retries wait `first_wait` seconds, then double it, unless the server names a time."""
-        self._first_wait = first_wait
+    def __init__(
+        self, first_wait: float = 1.0, hold_key: Callable[[str], None] = lambda key: None
+    ) -> None:
+        """Retries wait `first_wait` seconds, then double it, unless the server names a time.
+
+        `hold_key` is given each key as it is found.
+        """
+        self._first_wait, self._hold_key = first_wait, hold_key
         self._remotes: list[tuple[Provider, Remote]] = []
         self._local = local.Local()
         self._building = asyncio.Lock()
@@ -92,12 +97,12 @@ class Client:
             for provider, remote in self._remotes:
                 if provider == target.provider:
                     return remote
-            remote = await asyncio.to_thread(_build_remote, target)
+            remote = await asyncio.to_thread(_build_remote, target, self._hold_key)
             self._remotes.append((target.provider, remote))
             return remote
 
 
-def _build_remote(target: Target) -> "Remote":
+def _build_remote(target: Target, hold_key: Callable[[str], None]) -> "Remote":
     from .remote import Remote
 
-    return Remote(target)
+    return Remote(target, hold_key)

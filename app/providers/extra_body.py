@@ -21,7 +21,7 @@ _ONLY_RESPONSES = ("reasoning", "text", "include", "truncation", "max_tool_calls
 
 def extra_body(target: Target) -> Json:
     provider = target.provider
-    if {provider.protocol, provider.tools_protocol} != {"openai", "responses"}:
+    if not {"openai", "responses"} <= {provider.protocol, provider.tools_protocol, target.protocol}:
         return provider.extra_body
     if target.protocol == "responses":
         return _for_responses(provider.extra_body)

@@ -14,13 +14,16 @@ from typing import Any
 
 from .catalog import Target
 from .replies import (
+    Busy,
     Feature,
     Malformed,
+    NeedsResponses,
     Overflow,
     OverOutput,
     OverRate,
     ProviderError,
-    Transient,
+    StateRefused,
+    TooManyBytes,
     Unsupported,
 )
 
@@ -97,6 +100,8 @@ _LACKS: dict[Feature, re.Pattern[str]] = {
     "thinking": _any_of(
         r"not support (thinking|reasoning)|reasoning is mandatory",
         r"reasoning[._](effort|summar)|reasoning summaries|thinking\.type|think value",
+        r"thinking[ _](level|budget|config)|thinking is not (enabled|supported)|only works in thinking",
+        r"'none' is not supported|reasoning\W+is not supported",
     ),
 }
 _WITHOUT: dict[Feature, str] = {
@@ -108,16 +113,28 @@ _BAD_KEY = _any_of(r"api.key.(not.valid|invalid|expired)", r"valid api key", "au
 _NO_CREDIT = _any_of(
     "insufficient_quota", "credit balance", r"spend(ing)?.(limit|cap)", "usage limits"
 )
-_BUSY = _any_of("overloaded", "rate.limit", "server_error", "api_error", "unavailable")
-_RETRY_DELAY = _any_of(r'retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s')
+# An error inside a stream has no status, so its words stand for one.
+_LIMITED = _any_of("rate.?limit", "too.many.requests", "slow.down", "resource.exhausted", "throttl")
+_OVERLOADED = _any_of("overload", "capacity", r"\bbusy\b", "high demand")
+_SERVER_FAILED = _any_of("server.error", "api_error", "internal.error", "unavailable", "timeout")
+_RETRY_DELAY = _any_of(r'(?:retryDelay"\s*:\s*"|try again in )(\d+(?:\.\d+)?) ?(ms|s)')
+_BYTES = _any_of(r"(payload|body) size exceeds|(payload|entity) too large")
+_TOKENS = _any_of(r"\btokens\b")
+_STATE = _any_of(
+    r"encrypted.content|thought.signature|reasoning.details",
+    r"thinking\W+blocks?|thinking\.signature|of type\W+reasoning",
+)
+_NEEDS_RESPONSES = _any_of(r"v1/responses|not a chat model|use the responses api")
 
 
 def fault(target: Target, status: int, body: str, headers: Mapping[str, str]) -> ProviderError:
     """`body` must have had the key removed. An error inside a stream has the status 200."""
     error = _error_in(body)
-    if status == 200 and isinstance(code := error.get("code"), int):
-        status = code
+    if status == 200 and re.fullmatch("[45][0-9][0-9]", code := str(error.get("code"))):
+        status = int(code)
     label = "an error" if status == 200 else str(status)
+    if status == 200 and not _OVERFLOW.search(body):
+        status = 429 if _LIMITED.search(body) else 503 if _OVERLOADED.search(body) else 200
     quote = _quote(error, body)
     said = f"{target.provider_name} answered {label}{': ' if quote else ''}{quote}."
     if status == 401 or _BAD_KEY.search(body):
@@ -131,10 +148,18 @@ def fault(target: Target, status: int, body: str, headers: Mapping[str, str]) ->
         return OverOutput(message, _number(_MOST_OUTPUT, quote))
     if status == 402 or _NO_CREDIT.search(body):
         return ProviderError(f"{said} Add credit to the account, or choose another model.")
+    if status in (200, 400, 404) and target.protocol == "openai" and _NEEDS_RESPONSES.search(quote):
+        return NeedsResponses(f'{said} Set protocol = "responses" in the provider\'s table.')
+    if status in (200, 400, 422) and _STATE.search(f"{quote} {error.get('code')}"):
+        return StateRefused(f"{said} Try /retry, or choose another model.")
     for feature, words in _LACKS.items():
         if status in (200, 400, 404, 422, 500, 501) and words.search(quote):
             return Unsupported(f"{said} {unsupported(target, feature)}", feature)
-    if status in (200, 400, 413, 422, 500) and (status == 413 or _OVERFLOW.search(body)):
+    is_overflow = _OVERFLOW.search(body) or (status == 413 and _TOKENS.search(quote))
+    if not is_overflow and (status == 413 or (status in (200, 400) and _BYTES.search(quote))):
+        advice = "The request has too many bytes. /close something large, and then /retry."
+        return TooManyBytes(f"{said} {advice}")
+    if status in (200, 400, 413, 422, 500) and is_overflow:
         message = f"{said} Close or unpin something, or set a smaller --window."
         return Overflow(
             message, _number(_WINDOW, body), _number(_PROMPT, _LOWER_BOUND.sub("", body))
@@ -144,7 +169,7 @@ def fault(target: Target, status: int, body: str, headers: Mapping[str, str]) ->
     if _passing(status, body):
         if headers.get("x-should-retry", "").lower() == "false":
             return ProviderError(f"{said} It says that sending the same again will not help.")
-        return Transient(f"{said} Try again later.", label, _wait(headers, body))
+        return Busy(f"{said} Try again later.", label, _wait(headers, body))
     return ProviderError(f"{said} {_advice(target, status)}")
 
 
@@ -203,7 +228,7 @@ def _refuses_output(quote: str) -> bool:
 
 def _passing(status: int, body: str) -> bool:
     if status == 200:
-        return bool(_BUSY.search(body))
+        return bool(_SERVER_FAILED.search(body))
     return status in (408, 409, 429) or (status >= 500 and status != 501)
 
 
@@ -240,10 +265,10 @@ def _wait(headers: Mapping[str, str], body: str) -> float | None:
     try:
         if "retry-after-ms" in headers:
             return float(headers["retry-after-ms"]) / 1000
-        if delay := _RETRY_DELAY.search(body):
-            return float(delay[1])
         if after[:1].isdigit():
             return float(after)
+        if delay := _RETRY_DELAY.search(body):
+            return float(delay[1]) / (1000 if delay[2].lower() == "ms" else 1)
         return (
             parsedate_to_datetime(after).replace(tzinfo=UTC) - datetime.now(UTC)
         ).total_seconds()

@@ -9,6 +9,7 @@ from contextlib import aclosing
 
 from .inline import Splitter
 from .replies import (
+    Busy,
     Event,
     Finished,
     NoAnswer,
@@ -31,24 +32,34 @@ _PAUSE = 0.03
 async def retried(
     attempt: Callable[[], Events], first_wait: float, is_current: Callable[[], bool]
 ) -> Events:
-    """Once any words have been shown, a second attempt would repeat or contradict them."""
+    """Once an answer has begun, a second attempt would repeat or contradict it.
+
+    Reasoning may start over, but only if the server gave up: a dropped call may still be billed.
+    """
+    has_reasoned = False
     for retry in itertools.count(1):
-        spoke = False
+        seen: set[type[Event]] = set()
         try:
             async with aclosing(attempt()) as events:
                 async for event in events:
-                    spoke = spoke or isinstance(event, Text | Reasoning)
+                    seen.add(type(event))
                     yield event
             return
         except Transient as error:
-            if spoke or retry > _RETRIES:
+            is_too_late = Text in seen or (Reasoning in seen and not isinstance(error, Busy))
+            if is_too_late or retry > _RETRIES:
                 raise
             wait = first_wait * 2 ** (retry - 1) if error.wait is None else max(0, error.wait)
             if wait > _LONGEST_WAIT:
                 raise ProviderError(f"{error} It asks for a wait of {wait:,.0f} s.") from None
+            if Reasoning in seen:
+                has_reasoned = True
+                yield Reasoning("\n\n")
             yield Status(f"{error.label}, retry {retry} of {_RETRIES} in {math.ceil(wait)} s")
         await asyncio.sleep(wait)
         if not is_current():
+            if has_reasoned:  # which is kept as a broken reply, so no other can follow unasked
+                raise ProviderError("The chat changed during the wait. Use /retry to send it.")
             raise Outdated("The chat changed during the wait, so the request was made anew.")
 
 

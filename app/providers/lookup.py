@@ -1,19 +1,19 @@
 """Looking up a server's models, their windows and prices."""
 
 import re
-import sys
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
 
-from . import children
 from .catalog import Target
 from .faults import unexpected
-from .replies import ASSUMED, FREE, Feature, ModelInfo, Prices, ProviderError
+from .prices import from_table, listed_prices
+from .protocols.reading import field_of
+from .replies import ASSUMED, FREE, Feature, ModelInfo, ProviderError
+from .thinking import LEVELS
 
 if TYPE_CHECKING:
     from .remote import Remote
@@ -42,6 +42,7 @@ class _TopProvider(Struct):
 class _GeminiModel(Struct, rename="camel"):
     input_token_limit: int
     output_token_limit: int | None = None
+    thinking: bool | None = None
 
 
 class _Architecture(Struct):
@@ -68,11 +69,27 @@ class _Model(Struct):
     pricing: Any = None  # OpenRouter
     architecture: _Architecture | str | None = None  # OpenRouter
     supported_parameters: list[str] | None = None  # OpenRouter
+    reasoning: Any = None  # OpenRouter
+    capabilities: Any = None  # Anthropic
+
+    def _supports(self, *path: str) -> Any:
+        return field_of(self.capabilities, *path, "supported")
+
+    @property
+    def thinking(self) -> tuple[str, ...] | None:
+        if isinstance(types := field_of(self.capabilities, "thinking", "types"), dict):
+            return tuple(kind for kind in types if self._supports("thinking", "types", kind))
+        if not isinstance(self.reasoning, dict):
+            return None
+        efforts = self.reasoning.get("supported_efforts")
+        levels = [each for each in LEVELS[1:] if not isinstance(efforts, list) or each in efforts]
+        return tuple(levels if self.reasoning.get("mandatory") else ("off", *levels))
 
     @property
     def lacks(self) -> tuple[Feature, ...]:
         if not isinstance(self.architecture, _Architecture):
-            return ()
+            names: dict[Feature, str] = {"images": "image_input", "thinking": "thinking"}
+            return tuple(each for each, name in names.items() if self._supports(name) is False)
         return _lacking(self.architecture.input_modalities, {"images": "image"}) + _lacking(
             self.supported_parameters, {"tools": "tools", "thinking": "reasoning"}
         )
@@ -137,7 +154,8 @@ async def describe(remote: "Remote", target: Target) -> ModelInfo:
     if not window and target.provider.dialect == "lmstudio":
         window = min(_LM_STUDIO_WINDOW, model.max_context_length or _LM_STUDIO_WINDOW)
         source = ASSUMED
-    return ModelInfo(window, source, _prices(model), model.lacks, model.max_output)
+    prices = FREE if model.owned_by == "llamacpp" else listed_prices(model.pricing)
+    return ModelInfo(window, source, prices, model.lacks, model.max_output, model.thinking)
 
 
 async def instead_of(remote: "Remote", target: Target) -> list[str]:
@@ -166,7 +184,8 @@ async def _describe_gemini(remote: "Remote", target: Target) -> ModelInfo:
     """Only its own API gives the limits."""
     path = f"/../models/{quote(_bare(target.model), safe='')}"
     model = await _ask(remote, target, path, _GeminiModel)
-    return ModelInfo(model.input_token_limit, "server", max_output=model.output_token_limit)
+    lacks: tuple[Feature, ...] = ("thinking",) if model.thinking is False else ()
+    return ModelInfo(model.input_token_limit, "server", None, lacks, model.output_token_limit)
 
 
 async def _ask(
@@ -196,19 +215,6 @@ def _bare(model: str) -> str:
     return model.removeprefix("models/") if model.startswith("models/gem") else model
 
 
-def _prices(model: _Model) -> Prices | None:
-    if model.owned_by == "llamacpp":
-        return FREE
-    try:
-        listed = model.pricing
-        prompt, output = listed["prompt"], listed["completion"]
-        rates = prompt, listed.get("input_cache_read"), listed.get("input_cache_write"), output
-        per_million = [round(float(prompt if r is None else r) * 1e6, 6) for r in rates]
-    except (KeyError, TypeError, ValueError):
-        return None
-    return Prices(*per_million) if min(per_million) >= 0 else None  # a router's price is -1
-
-
 async def _describe_ollama(remote: "Remote", target: Target) -> ModelInfo:
     """Each request sets the window, so this chooses one: the user's, where they show a wish."""
     shown = await _ask(remote, target, "/api/show", _OllamaModel, {"model": target.model})
@@ -227,36 +233,4 @@ async def _describe_ollama(remote: "Remote", target: Target) -> ModelInfo:
 
 
 async def in_price_table(target: Target) -> ModelInfo:
-    """genai-prices is slow to import and large, so a child process reads it and exits."""
-    name = _ROUTING.sub("", _bare(target.model))
-    printed = await children.module_output("lookup", target.provider.base_url, name)
-    return msgspec.json.decode(printed, type=ModelInfo) if printed else ModelInfo()
-
-
-def _listed(base_url: str, name: str) -> ModelInfo:
-    """Behind an unknown URL a known model keeps its window, but its price is anyone's guess."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    for url in (base_url, None):
-        try:
-            _, model = get_snapshot().find_provider_model(name, None, None, url)
-        except LookupError:
-            continue
-        prices = _table_prices(model.get_prices(datetime.now(UTC))) if url else None
-        window = model.context_window
-        return ModelInfo(window, "genai-prices" if window else "unknown", prices)
-    return ModelInfo()
-
-
-def _table_prices(listed: Any) -> Prices | None:
-    kinds = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "output_mtok")
-    rates: list[Any] = [getattr(listed, kind, None) for kind in kinds]
-    if rates[0] is None or rates[-1] is None:
-        return None
-    rates = [rates[0] if rate is None else rate for rate in rates]
-    # Of tiered prices, the first tier: folded prompts seldom reach the second.
-    return Prices(*(float(getattr(rate, "base", rate)) for rate in rates))
-
-
-if __name__ == "__main__":
-    sys.stdout.buffer.write(msgspec.json.encode(_listed(*sys.argv[1:])))
+    return await from_table(target.provider.base_url, _ROUTING.sub("", _bare(target.model)))

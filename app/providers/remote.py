@@ -6,7 +6,7 @@ import json
 import os
 import re
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -31,8 +31,8 @@ _SHORTEST_SECRET = 6  # stand-ins such as "x" or "none" would blank out ordinary
 class Key:
     """A class of its own, so that a traceback that prints local variables shows no key."""
 
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, target: Target, hold: Callable[[str], None]) -> None:
+        self._target, self._hold = target, hold
         self._value: str | None = None
         self._seen: set[str] = set()
         self._lock = asyncio.Lock()
@@ -73,6 +73,7 @@ class Key:
             )
         if len(key) >= _SHORTEST_SECRET:
             self._seen.add(key)
+            self._hold(key)
         return key
 
     async def _from_command(self) -> str:
@@ -100,8 +101,8 @@ _LONGEST_ERROR = 64_000
 
 
 class Remote:
-    def __init__(self, target: Target) -> None:
-        self._key = Key(target)
+    def __init__(self, target: Target, hold_key: Callable[[str], None]) -> None:
+        self._key = Key(target, hold_key)
         self._http = _http_client(target.provider)
 
     async def stream(self, target: Target, body: bytes) -> AsyncGenerator[Event, None]:

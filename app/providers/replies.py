@@ -3,9 +3,9 @@
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import astuple, force_setattr
+from msgspec.structs import force_setattr
 
-from foldchat.folding.log.events import MOST_COST, MOST_TOKENS, ToolCall
+from foldchat.folding.log.events import MOST_COST, MOST_TOKENS, Opaque, ToolCall
 
 from ..errors import FoldchatError
 
@@ -16,6 +16,7 @@ class Usage(Struct, frozen=True):
     cache_written: int = 0
     output: int | None = 0  # reasoning included
     cost: float | None = None  # USD, only where the server itself reports it
+    reasoning: int | None = None  # of the output
 
 
 class Text(Struct, frozen=True):
@@ -40,6 +41,7 @@ class Finished(Struct, frozen=True):
     reason: Literal["stop", "length"]
     usage: Usage | None = None
     calls: tuple[ToolCall, ...] = ()
+    opaque: Opaque | None = None  # only with no calls, which carry their own
 
 
 Event = Text | Reasoning | Retracted | Status | Finished
@@ -52,6 +54,16 @@ class Prices(Struct, frozen=True):
     cached: float
     cache_write: float
     output: float
+    # A prompt of more than so many tokens pays these for the whole call. In rising order.
+    tiers: "tuple[tuple[int, Prices], ...]" = ()
+
+    def at(self, prompt: int) -> "Prices":
+        return next((tier for start, tier in reversed(self.tiers) if prompt > start), self)
+
+    @property
+    def are_sound(self) -> bool:
+        rates = self.input, self.cached, self.cache_write, self.output
+        return all(0 <= r <= MOST_COST for r in rates) and all(t.are_sound for _, t in self.tiers)
 
 
 FREE = Prices(0.0, 0.0, 0.0, 0.0)
@@ -71,13 +83,15 @@ class ModelInfo(Struct, frozen=True):
     prices: Prices | None = None
     lacks: tuple[Feature, ...] = ()  # only what its server says that it lacks
     max_output: int | None = None  # thinking included
+    # The ways to think that its server lists: Anthropic's types, or elsewhere our levels.
+    thinking: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         """A figure that makes no sense is unknown, whether it was just listed or is stored."""
         for name in ("window", "max_output"):
             if not 0 < (getattr(self, name) or 1) <= MOST_TOKENS:
                 force_setattr(self, name, None)
-        if self.prices and not all(0 <= rate <= MOST_COST for rate in astuple(self.prices)):
+        if self.prices and not self.prices.are_sound:
             force_setattr(self, "prices", None)
 
 
@@ -92,6 +106,10 @@ class Transient(ProviderError):
         super().__init__(message)
         self.label = label
         self.wait = wait
+
+
+class Busy(Transient):
+    """The server itself gave up on the call, as at a rate limit or an overload."""
 
 
 class Unfinished(ProviderError):
@@ -132,6 +150,18 @@ class OverOutput(Overflow):
 
 class Malformed(ProviderError):
     """The server rejects the shape of the messages, such as the order of their roles."""
+
+
+class StateRefused(Malformed):
+    """The server rejects reasoning that was sent back to it."""
+
+
+class NeedsResponses(ProviderError):
+    """The model takes this request only through the Responses API."""
+
+
+class TooManyBytes(ProviderError):
+    """The body is larger than the server takes, which says nothing of the model's window."""
 
 
 class Unsupported(ProviderError):

@@ -1,9 +1,11 @@
 """A model in use, and what is known of its window, prices and tokenizer."""
 
+import math
 import time
+from collections.abc import Sequence
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foldchat.folding.budget import Limits
@@ -12,6 +14,7 @@ from ..config import SMALLEST_WINDOW, Config
 from ..providers import published
 from ..providers.catalog import Target
 from ..providers.replies import ASSUMED, Feature, ModelInfo, Overflow, OverOutput, OverRate, Prices
+from ..providers.thinking import Thinking, thinking
 from ..store.database import Database
 from ..usage.calibration import Calibration, Size
 
@@ -20,9 +23,11 @@ ASSUMED_WINDOW, ASSUMED_HOSTED_WINDOW = 8_192, 128_000
 USUAL_ROOM = 8_192  # kept for a reply
 # Enough to think at length. Services hold the whole limit against credit and rate limits.
 LONGEST_REPLY, ASSUMED_LONGEST_REPLY = 64_000, 32_000
-# How long a looked-up price, or a limit learned from a refusal, is trusted.
+# How long a looked-up price, or what a refusal taught of a model, is trusted.
 FRESH_SECONDS = 3_600
 MOST_MISSED_NOTES = 3
+MOST_REFUSED_STATES = 2_000
+OWN_HARDWARE_IMAGE = 1_600  # tokens at most: open models scale an image down further than Claude
 
 
 class Facts(Struct, frozen=True):
@@ -33,7 +38,11 @@ class Facts(Struct, frozen=True):
     # The account's limits, or the server's, which say nothing of the model's window.
     learned_rate: int | None = None
     learned_output: int | None = None
-    calibration: Calibration = Calibration()
+    # Stored under a new name: what earlier releases stored was skewed by images and reasoning.
+    calibration: Calibration = field(default=Calibration(), name="text_calibration")
+    needs_responses: bool = False
+    refused_levels: tuple[str, ...] = ()  # of thinking; "" is the request to show it
+    refused_states: tuple[str, ...] = ()  # as fingerprints
     missed_notes: int = 0  # the replies in a row that were asked for a hidden line and had none
     starts_in_thought: bool = False  # its last reply began with reasoning that no mark opened
 
@@ -87,6 +96,7 @@ class Model:
 
     def limits_for(self, size: Size) -> Limits:
         calibration, prices = self.facts.calibration, self.prices
+        most_per_image = OWN_HARDWARE_IMAGE if self.target.provider.free else math.inf
         window = min(self.window[0], self.facts.learned_rate or self.window[0])
         room, longest = self._output(window)
         limits = Limits(
@@ -94,7 +104,7 @@ class Model:
             max_output=room,
             longest_reply=longest,
             max_input=published.max_input(self.target, self.facts.info.window or window),
-            ratio=calibration.ratio_for(size),
+            ratio=calibration.ratio_for(size, most_per_image),
             offset=round(calibration.offset),
         )
         if not prices:
@@ -116,6 +126,15 @@ class Model:
             longest = min(longest, window // 4)
         room = max(USUAL_ROOM, min(window // 8, ASSUMED_LONGEST_REPLY)) if known else USUAL_ROOM
         return min(room, longest), longest
+
+    def target_for(self, has_tools: bool) -> Target:
+        return replace(self.target, has_tools=has_tools, needs_responses=self.facts.needs_responses)
+
+    def thinking(self, level: str, has_tools: bool = False, room: int = 0) -> Thinking:
+        target, facts = self.target_for(has_tools), self.facts
+        return thinking(
+            target, level, room or self.limits.reserved, facts.info, facts.refused_levels
+        )
 
     def described(self, info: ModelInfo) -> None:
         is_known = info.window is not None or info.prices is not None
@@ -156,7 +175,18 @@ class Model:
         self._learn(learned_window=most)
         return f"The model refused the size. Folding to a window of {self.window[0]:,}."
 
-    def _learn(self, **learned: int) -> None:
+    def refused_states(self, fingerprints: Sequence[str]) -> None:
+        known = (*self.facts.refused_states[-MOST_REFUSED_STATES:], *fingerprints)
+        self.facts = replace(self.facts, refused_states=known)
+        self.save()
+
+    def refused_level(self, level: str) -> None:
+        self._learn(refused_levels=(*self.facts.refused_levels, level))
+
+    def refused_chat_completions(self) -> None:
+        self._learn(needs_responses=True)
+
+    def _learn(self, **learned: object) -> None:
         self.facts = replace(self.facts, learned_at=time.time(), **learned)
         self.save()
 
@@ -186,7 +216,12 @@ class Model:
 
     def _forget(self) -> None:
         self.facts = replace(
-            self.facts, learned_window=None, learned_rate=None, learned_output=None
+            self.facts,
+            learned_window=None,
+            learned_rate=None,
+            learned_output=None,
+            needs_responses=False,
+            refused_levels=(),
         )
 
     def save(self) -> None:

@@ -6,19 +6,39 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from foldchat.folding.budget import Limits
 from foldchat.folding.prompt.segments import Prompt
 
 from ..providers.catalog import Target
-from ..providers.replies import Finished, Unsupported
+from ..providers.replies import (
+    Finished,
+    NeedsResponses,
+    Outdated,
+    ProviderError,
+    Reasoning,
+    StateRefused,
+    Text,
+    TooManyBytes,
+    Unsupported,
+)
+from ..providers.thinking import Thinking
 from ..store.images import Images
+from .counter import rough_count
 from .model import Model
 
 if TYPE_CHECKING:
     from ..providers.client import Client
     from ..providers.flow import Events
+
+
+def as_sent(prompt: Prompt, model: Model) -> Prompt:
+    """The planner allows room for all of the providers' state. This keeps what the model gets."""
+    if not any(segment.state for segment in prompt.segments):
+        return prompt
+    from ..providers.history import with_valid_state
+
+    target = model.target_for(bool(prompt.tools()))
+    return with_valid_state(prompt, target, set(model.facts.refused_states))
 
 
 @dataclass(frozen=True)
@@ -31,10 +51,15 @@ class Packet:
     cache_key: str = ""
     think: str = ""
     images: Images | None = None  # where the bytes of the prompt's images are
+    without_keys: Callable[[str], str] = str
 
     @cached_property
     def target(self) -> Target:
-        return replace(self.model.target, has_tools=bool(self.prompt.tools()))
+        return self.model.target_for(bool(self.prompt.tools()))
+
+    @cached_property
+    def _thinking(self) -> Thinking:
+        return self.model.thinking(self.think, self.target.has_tools, self.limits.reserved)
 
     @property
     def output_limit(self) -> int:
@@ -44,36 +69,74 @@ class Packet:
     def body(self) -> bytes:
         from ..providers.body import build_body
 
-        return build_body(
+        body = build_body(
             self.target,
             self.prompt.messages(),
             max_output=self.output_limit,
-            reserved=self.limits.reserved,
             window=self.limits.window,
             stable=self.prompt.stable(),
             cache_key=self.cache_key,
             tools=self.prompt.tools(),
             images=self._pictures,
-            think="" if self.model.lacks("thinking") else self.think,
+            think=self._thinking,
         )
+        return self.without_keys(body.decode()).encode()
 
     async def stream(self, client: "Client", is_current: Callable[[], bool]) -> "Events":
+        """A refusal that the next request can avoid is raised as `Outdated`."""
         from ..providers.history import signed
 
+        said = {Text: "", Reasoning: ""}
         try:
             self._check()
             async with aclosing(client.stream(self.target, self.body, is_current)) as events:
                 async for event in events:
-                    if isinstance(event, Finished) and event.calls:
+                    if isinstance(event, Text | Reasoning):
+                        said[type(event)] += event.text
+                    elif isinstance(event, Finished) and (event.calls or event.opaque):
                         messages, tools = self.prompt.messages(), self.prompt.tools()
-                        calls = signed(event.calls, self.target, messages, tools)
-                        event = replace(event, calls=calls)
+                        tokens = self._reasoning_tokens(event, said[Text], said[Reasoning])
+                        event = signed(event, self.target, messages, tools, tokens)
                     yield event
-        except Unsupported as error:
+        except ProviderError as error:
+            if not any(said.values()) and (change := self._learn(error)):
+                raise Outdated(change) from None
+            lacks_images = isinstance(error, Unsupported) and error.feature == "images"
             refs = " ".join(segment.ref for segment in self.prompt.segments if segment.image)
-            if error.feature == "images" and refs:
-                raise Unsupported(f"{error} Images in this request: {refs}", "images") from None
+            if refs and (lacks_images or isinstance(error, TooManyBytes)):
+                error.args = (f"{error} Images in this request: {refs}",)
             raise
+
+    def _reasoning_tokens(self, finished: Finished, text: str, reasoning: str) -> int:
+        """What is shown may be only a summary, so all the output that is not seen counts."""
+        usage = finished.usage
+        if usage and usage.reasoning is not None:
+            return usage.reasoning
+        seen = rough_count(text + "".join(call.name + call.arguments for call in finished.calls))
+        unseen = (usage.output or 0 if usage else 0) - round(seen * self.limits.ratio)
+        return max(unseen, rough_count(reasoning))
+
+    def _learn(self, error: ProviderError) -> str:
+        """Says what the next request does otherwise, if anything. No lesson comes twice."""
+        from ..providers.history import fingerprints
+
+        model, facts = self.model, self.model.facts
+        if isinstance(error, NeedsResponses) and not facts.needs_responses:
+            model.refused_chat_completions()
+            return "This model needs the Responses API, so the request goes there."
+        if isinstance(error, StateRefused) and (
+            new := [each for each in fingerprints(self.prompt) if each not in facts.refused_states]
+        ):
+            model.refused_states(new)
+            return "The provider refused the model's earlier reasoning, so that is left out."
+        if isinstance(error, Unsupported) and error.feature == "thinking":
+            fields, _, level = self._thinking
+            was_our_choice = self.think == "off" or not level
+            if fields and was_our_choice and level not in facts.refused_levels:
+                model.refused_level(level)
+                caveat = model.thinking(self.think, self.target.has_tools).caveat
+                return f"Thinking was refused: {caveat or 'it is no longer asked to show it'}."
+        return ""
 
     @cached_property
     def _pictures(self) -> dict[str, bytes]:

@@ -16,12 +16,16 @@ def settled(call: Called, usage: Usage | None, prices: Prices | None, output: in
     if usage:
         call = replace(call, input=usage.input, cached=usage.cached, output=usage.output)
         output = output if usage.output is None else usage.output
-    if cost is None and prices:
-        cost = _price(usage or Usage(call.estimate, call.expected_cached), output, prices)
-    if cost is None or prices is None:
+    if prices is None:
         return replace(call, cost=cost)
+    usage = usage or Usage(call.estimate, call.expected_cached)
+    prices, full_prices = prices.at(usage.input), prices.at(usage.input + call.full - call.estimate)
+    listed = _price(usage, output, prices)
+    cost = listed if cost is None else cost
+    # Full history may be long enough to pay a higher tier for all of the call.
+    extra = _price(usage, output, full_prices) - listed + _extra_for_full_history(call, full_prices)
     for_hidden = call.hidden * prices.output / 1e6  # full history would not have asked for them
-    full_cost = max(0.0, cost + _extra_for_full_history(call, prices) - for_hidden)
+    full_cost = max(0.0, cost + extra - for_hidden)
     # Those in the input are taken to be cached as much as the rest of it.
     for_input = max(0.0, cost - output * prices.output / 1e6)
     hidden_cost = for_hidden + for_input * call.hidden_input / max(call.estimate, 1)

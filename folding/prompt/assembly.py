@@ -342,7 +342,8 @@ class _Assembly:
             part = replace(part, tokens=part.size(self.setup.count))
             section, why = "history", "shortened: a repeat, old output, or too large"
         text = part.text if part.call else part.frame()
-        return Segment(ref, section, message.role, text, part.tokens, why, part.call, part.image)
+        carried = part.call, part.image, part.opaque
+        return Segment(ref, section, message.role, text, part.tokens, why, *carried)
 
     def _recalled(self, number: int) -> Iterator[Segment]:
         for recall in self.chat.folds.recalls[number]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..log.events import Image, ToolCall, Value
+from ..log.events import Image, Opaque, ToolCall, Value
 from ..log.ids import NO_REF, Ref
 
 Section = Literal[
@@ -31,6 +31,16 @@ class Segment(Value, frozen=True):
     reason: str
     call: ToolCall | None = None
     image: Image | None = None
+    opaque: Opaque | None = None
+
+    @property
+    def state(self) -> str:
+        """What its provider wants back with it."""
+        return self.call.opaque if self.call else self.opaque.json if self.opaque else ""
+
+    @property
+    def state_tokens(self) -> int:
+        return self.call.opaque_tokens if self.call else self.opaque.tokens if self.opaque else 0
 
     def starts_message(self, before: "Segment") -> bool:
         """A step's results end its message, although the model speaks next too."""
@@ -59,6 +69,7 @@ class PromptMessage(Value, frozen=True):
     text: str
     images: tuple[Image, ...] = ()
     steps: tuple[Step, ...] = ()
+    opaque: Opaque | None = None
 
 
 class Prompt(Value, frozen=True):
@@ -90,6 +101,7 @@ class Prompt(Value, frozen=True):
                 "\n\n".join(s.text for s in group if not s.call),
                 tuple(s.image for s in group if s.image),
                 tuple(Step(s.call, s.text) for s in group if s.call),
+                group[0].opaque,
             )
             for group in self.groups()
         ]

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..replies import Reasoning, Text
-from .reading import PartialCall, Reader, Words, arguments_text, reported, shaped, tokens
+from .reading import PartialCall, Reader, Words, arguments_text, field_of, reported, shaped, tokens
 from .request import Json, Message, Request, State, json_object, with_breakpoint
 
 _THINKING = ("thinking", "redacted_thinking")
@@ -80,6 +80,7 @@ class _Piece(Words):
     signature: str | None = None
     data: str | None = None
     stop_reason: str | None = None
+    stop_details: Any = None
 
 
 class _Event(Struct):
@@ -90,6 +91,7 @@ class _Event(Struct):
     message: "_Event | None" = None
     content: list[_Piece] | str | None = None
     stop_reason: str | None = None
+    stop_details: Any = None
     content_block: _Piece | None = None
     delta: _Piece | None = None
     usage: Any = None
@@ -124,6 +126,9 @@ class AnthropicReader(Reader):
         if event.delta:
             yield from self._add(event.delta, event.index)
         self.reason = event.stop_reason or self.reason
+        if details := (event.delta or event).stop_details:
+            said = (field_of(details, name) for name in ("category", "explanation"))
+            self.details = ". ".join(each for each in said if isinstance(each, str))
         if is_whole or event.type == "message_stop":
             yield from self.end()
 
@@ -168,4 +173,5 @@ class AnthropicReader(Reader):
         counts |= {name: usage[name] for name in _COUNTS if usage.get(name) is not None}
         fresh, read, written, output = (tokens(counts.get(name)) for name in _COUNTS)
         prompt = None if fresh is None else fresh + (read or 0) + (written or 0)
-        self.usage = reported(prompt, output, read, written)
+        thinking = field_of(usage, "output_tokens_details", "thinking_tokens")
+        self.usage = reported(prompt, output, read, written, reasoning=thinking)

@@ -57,8 +57,7 @@ def _message(message: Message, request: Request) -> Json:
     ]
     if provider.dialect == "gemini":
         calls[0] = _UNSIGNED | calls[0]
-    # A server on the user's hardware does without its reasoning, and has little room for it.
-    state = {} if provider.free else message.calls[0].state.message
+    state = message.calls[0].state.message
     reasoning = {k: state[k] for k in ("reasoning_content", "reasoning_details") if k in state}
     return sent | reasoning | {"tool_calls": calls}
 
@@ -100,6 +99,7 @@ def _usage(given: Any) -> Usage | None:
         field_of(given, "prompt_cache_hit_tokens") if cached is None else cached,
         field_of(given, "prompt_tokens_details", "cache_write_tokens"),
         cost_in(given),
+        field_of(given, "completion_tokens_details", "reasoning_tokens"),
     )
 
 

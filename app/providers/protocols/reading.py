@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from foldchat.folding.log.events import MOST_COST, MOST_TOKENS, ToolCall
+from foldchat.folding.log.events import MOST_COST, MOST_TOKENS, Opaque, ToolCall
 
 from ..limits import LONGEST_CALLS, LONGEST_REPLY, MOST_IDLE, MOST_PIECES, Excess
 from ..replies import Finished, Reasoning, Text, Transient, Unfinished, Usage
@@ -26,7 +26,7 @@ _CUT_SHORT = {
 }  # fmt: skip
 _WITHHELD = {"content_filter", "refusal", "safety", "recitation", "prohibited_content"}
 _FAILED = {"error", "abort", "aborted", "insufficient_system_resource", "failed", "cancelled"}
-_LONGEST_REASON = 40
+_LONGEST_REASON, _LONGEST_DETAILS = 40, 400
 _THOUGHT_PARTS = ("thinking", "reasoning", "reasoning_text", "summary_text")
 
 
@@ -65,7 +65,12 @@ def cost_in(usage: Any) -> float | None:
 
 
 def reported(
-    prompt: Any, output: Any, cached: Any = None, written: Any = None, cost: Any = None
+    prompt: Any,
+    output: Any,
+    cached: Any = None,
+    written: Any = None,
+    cost: Any = None,
+    reasoning: Any = None,
 ) -> Usage | None:
     """A server's figures, as far as they make sense. The others mean little with no prompt."""
     if not (size := tokens(prompt)):
@@ -76,6 +81,7 @@ def reported(
         tokens(written, size) or 0,
         tokens(output),
         figure(cost, MOST_COST),
+        tokens(reasoning, tokens(output) or 0),
     )
 
 
@@ -142,6 +148,7 @@ class Reader:
 
     def __init__(self) -> None:
         self.reason: str | None = None
+        self.details = ""  # what the server adds to its reason
         self.usage: Usage | None = None
         self.is_over = False  # the server has said that nothing follows
         self.has_excess = False
@@ -154,6 +161,10 @@ class Reader:
 
     def calls(self) -> list[PartialCall]:
         raise NotImplementedError
+
+    def state(self) -> State:
+        """What is to go back with a reply that has no calls."""
+        return State()
 
     def feed(self, chunk: Any) -> Iterator[Text | Reasoning]:
         """Reads a chunk, within the limits of a reply."""
@@ -197,7 +208,9 @@ class Reader:
             raise Transient(message, "broken stream")
         if reason not in _WHOLE | _CUT_SHORT:
             advice = "Reword the message" if reason in _WITHHELD else "Try again"
-            message = f"{who} stopped the reply ({named}). {advice}, or try another model."
+            details = _storable(" ".join(self.details.split()))[:_LONGEST_DETAILS].rstrip(".")
+            why = f"({named}): {details}" if details else f"({named})"
+            message = f"{who} stopped the reply {why}. {advice}, or try another model."
             raise Unfinished(message, self.usage)
         calls, is_cut = self.calls(), reason in _CUT_SHORT
         size = sum(len(call.arguments) for call in calls)  # they may have come whole
@@ -205,7 +218,13 @@ class Reader:
         if calls and is_cut:
             # Some servers close the JSON of a call that was cut off. Half an edit must not run.
             calls[-1].arguments = calls[-1].arguments.rstrip().rstrip("}") or "{"
-        return Finished("length" if is_cut else "stop", self.usage, tuple(_finished(calls)))
+        state = "" if calls or is_cut else _stored(self.state())
+        return Finished(
+            "length" if is_cut else "stop",
+            self.usage,
+            tuple(_finished(calls)),
+            Opaque(state) if state else None,
+        )
 
 
 def arguments_text(arguments: Any) -> str:
@@ -258,10 +277,13 @@ def _finished(calls: list[PartialCall]) -> Iterator[ToolCall]:
         if call_id in taken:
             call_id = f"call_{secrets.token_hex(8)}"
         taken.add(call_id)
-        state = msgspec.to_builtins(call.state)
         arguments = _storable(call.arguments) if call.arguments.strip() else "{}"
-        opaque = _storable(json.dumps(state, ensure_ascii=False)) if state else ""
-        yield ToolCall(call_id, _storable(call.name), arguments, opaque)
+        yield ToolCall(call_id, _storable(call.name), arguments, _stored(call.state))
+
+
+def _stored(state: State) -> str:
+    fields = msgspec.to_builtins(state)
+    return _storable(json.dumps(fields, ensure_ascii=False)) if fields else ""
 
 
 def _storable(text: str) -> str:

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 
 class State(Struct, omit_defaults=True):
-    """What a provider wants back with a call. It is stored as `ToolCall.opaque`."""
+    """What a provider wants back with a call or a reply. It is stored as their `opaque`."""
 
     # The blocks or items of the reply since the call before it. One stands for the reply's text.
     before: list[Json] = []
@@ -46,6 +46,7 @@ class Message(NamedTuple):
     pictures: Sequence[Picture] = ()
     calls: Sequence[Call] = ()
     is_breakpoint: bool = False  # the prompt is to be cached up to its end
+    state: State | None = None  # of a reply with no calls
 
 
 class Request(NamedTuple):

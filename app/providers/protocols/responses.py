@@ -43,15 +43,17 @@ def encode(request: Request) -> Json:
         body["tools"] = [
             {"type": "function", **asdict(tool), "strict": False} for tool in request.tools
         ]
-        if not request.target.model.startswith(_WITHOUT_REASONING):
-            body["include"] = ["reasoning.encrypted_content"]
+    if not request.target.model.startswith(_WITHOUT_REASONING):
+        body["include"] = ["reasoning.encrypted_content"]
     return body
 
 
 def _items(message: Message) -> Iterator[Json]:
     said: Json = {"role": message.role, "content": _content(message)}
     if not message.calls:
-        yield said
+        state = message.state or State()
+        yield from (item for item in state.before if item.get("type") == "reasoning")
+        yield said | _phase(state.message.get("phase"))
         return
     is_said = not message.text.strip()
     for call in message.calls:
@@ -60,11 +62,15 @@ def _items(message: Message) -> Iterator[Json]:
                 yield item
             elif not is_said:
                 is_said = True
-                yield said | ({"phase": item["phase"]} if "phase" in item else {})
+                yield said | _phase(item.get("phase"))
         function = {"call_id": call.id, "name": call.name, "arguments": call.arguments}
         yield {"type": "function_call", **function}
     for call in message.calls:
         yield {"type": "function_call_output", "call_id": call.id, "output": call.result}
+
+
+def _phase(phase: str | None) -> Json:
+    return {"phase": phase} if phase else {}
 
 
 def _content(message: Message) -> str | list[Json]:
@@ -87,6 +93,14 @@ class _Item(Struct):
     phase: str | None = None
     summary: list[Json] | None = None
     encrypted_content: str | None = None
+
+    @property
+    def sealed(self) -> list[Json]:
+        """Its reasoning, to be sent back. With an id, the server would look it up in vain."""
+        if not (self.type == "reasoning" and self.encrypted_content):
+            return []
+        fields = {"summary": self.summary or [], "encrypted_content": self.encrypted_content}
+        return [{"type": self.type, **fields}]
 
 
 class _Incomplete(Struct):
@@ -160,15 +174,9 @@ class ResponsesReader(Reader):
         calls = []
         before: list[Json] = []
         for item in self._items.values():
-            if item.type == "reasoning" and item.encrypted_content:
-                # With its id, the server would look it up, and nothing is stored there.
-                sealed = {
-                    "summary": item.summary or [],
-                    "encrypted_content": item.encrypted_content,
-                }
-                before.append({"type": item.type, **sealed})
-            elif item.type == "message" and (before or item.phase):
-                before.append({"type": item.type} | ({"phase": item.phase} if item.phase else {}))
+            before += item.sealed
+            if item.type == "message" and (before or item.phase):
+                before.append({"type": item.type} | _phase(item.phase))
             elif item.type == "function_call":
                 arguments, state = arguments_text(item.arguments), State(before)
                 calls.append(
@@ -176,6 +184,12 @@ class ResponsesReader(Reader):
                 )
                 before = []
         return calls
+
+    def state(self) -> State:
+        """Several messages are stored as one text, which has the phase of the last."""
+        items = self._items.values()
+        phases = [None, *(item.phase for item in items if item.type == "message")]
+        return State([each for item in items for each in item.sealed], _phase(phases[-1]))
 
     def _index(self, event: _Event, is_new: bool = False) -> int:
         if event.output_index is not None:
@@ -195,5 +209,6 @@ class ResponsesReader(Reader):
             field_of(response.usage, "input_tokens_details", "cached_tokens"),
             field_of(response.usage, "input_tokens_details", "cache_write_tokens"),
             cost_in(response.usage),
+            field_of(response.usage, "output_tokens_details", "reasoning_tokens"),
         )
         return self.end()

@@ -11,9 +11,8 @@ from ..disk.reading import Attachment, Picture, read_bytes
 # The strictest provider takes 5 MB of base64, and 8,000 pixels a side.
 MAX_IMAGE_BYTES = 3_750_000
 MAX_SIDE = 8000
-# Providers scale a larger image down to about this before they count it.
-COUNTED_SIDE, COUNTED_PIXELS = 1568, 1_200_000
-PIXELS_PER_TOKEN = 750
+# Claude's rule: a token for each square of pixels, after scaling a larger image down.
+PATCH, COUNTED_SIDE, MOST_PATCHES = 28, 2576, 4784
 
 
 def is_image(path: Path) -> bool:
@@ -48,4 +47,4 @@ def read_image(path: Path, name: str) -> Attachment:
 
 def tokens_for(width: int, height: int) -> int:
     scale = min(1, COUNTED_SIDE / max(width, height))
-    return math.ceil(min(width * height * scale**2, COUNTED_PIXELS) / PIXELS_PER_TOKEN)
+    return min(math.ceil(width * scale / PATCH) * math.ceil(height * scale / PATCH), MOST_PATCHES)

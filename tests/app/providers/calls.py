@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from foldchat.app.providers.body import build_body
 from foldchat.app.providers.catalog import providers, resolve
 from foldchat.app.providers.replies import Event, ProviderError, Reasoning, Status, Text
+from foldchat.app.providers.thinking import thinking
 from foldchat.folding.prompt.segments import PromptMessage, ToolSpec
 
 PROTOCOLS = ["openai", "responses", "anthropic", "ollama"]
@@ -19,7 +20,8 @@ def target_at(url, name="acme", model="test-model", **table):
     return resolve(f"{name}/{model}", None, providers({name: {"base_url": url, **table}}))
 
 
-def body_for(target, messages=None, max_output=100, window=4096, **options):
+def body_for(target, messages=None, max_output=100, window=4096, think="", **options):
+    options["think"] = thinking(target, think, max_output)
     messages = [PromptMessage(m["role"], m["content"]) for m in messages or [user("Hi")]]
     return build_body(target, messages, max_output=max_output, window=window, **options)
 

@@ -162,7 +162,7 @@ async def test_cancelling_hangs_up_and_leaves_no_task(client, server):
         (400, "request (6520 tokens) exceeds the available context size (4096 tokens)", 4096, 6520),
         (200, "greater than the context length (n_keep: 9000 >= n_ctx: 4096)", 4096, 9000),
         (400, "the input length exceeds the context length", None, None),
-        (413, "Request too large", None, None),
+        (413, "Request body too large for this model. Max size: 8000 tokens", None, None),
     ],
 )
 async def test_an_overflow_gives_what_numbers_it_has(client, server, code, message, window, prompt):

@@ -26,8 +26,8 @@ def body(target, *messages, tools=TOOLS):
 
 async def answered(client, server, target, behaviour, *messages, text=""):
     server.queue(behaviour)
-    calls = (await call(client, target)).finished.calls
-    return step(*signed(calls, target, messages, TOOLS), text=text)
+    finished = (await call(client, target)).finished
+    return step(*signed(finished, target, messages, TOOLS, 0).calls, text=text)
 
 
 def thoughtful(thought, text=""):

@@ -11,6 +11,10 @@ from tests.app.providers.calls import body_for
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}
 
 
+def gemini(**level):
+    return {"extra_body": {"google": {"thinking_config": {"include_thoughts": True, **level}}}}
+
+
 @pytest.mark.parametrize(
     ("model", "level", "fields"),
     [
@@ -26,7 +30,8 @@ ADAPTIVE = {"type": "adaptive", "display": "summarized"}
             {"thinking": {"type": "enabled", "budget_tokens": 3000}},
         ),
         ("deepseek", "off", {"thinking": {"type": "disabled"}}),
-        ("gemini", "off", {"reasoning_effort": "low"}),
+        ("gemini", "off", gemini(thinking_level="low")),
+        ("gemini/gemini-2.5-pro", "medium", gemini(thinking_budget=8192)),
         ("openrouter", "high", {"reasoning": {"effort": "high"}}),
         ("ollama/qwen3", "off", {"think": False}),
         ("ollama/qwen3", "medium", {"think": "medium"}),
@@ -38,7 +43,7 @@ def test_a_level_adds_only_its_own_fields(model, level, fields):
     target = resolve(model, None, providers({}))
     unset = json.loads(body_for(target, max_output=4000))
     assert json.loads(body_for(target, max_output=4000, think=level)) == unset | fields
-    assert fields.keys() & unset.keys() <= {"thinking"}
+    assert fields.keys() & unset.keys() <= {"thinking", "extra_body"}
 
 
 @pytest.mark.parametrize(
