@@ -100,8 +100,8 @@ _LACKS: dict[Feature, re.Pattern[str]] = {
     "thinking": _any_of(
         r"not support (thinking|reasoning)|reasoning is mandatory",
         r"reasoning[._](effort|summar)|reasoning summaries|thinking\.type|think value",
-        r"thinking[ _](level|budget|config)|thinking is not (enabled|supported)|only works in thinking",
-        r"'none' is not supported|reasoning\W+is not supported",
+        r"thinking[ _](level|budget|config)|thinking is not (enabled|supported)",
+        r"only works in thinking|'none' is not supported|reasoning\W+is not supported",
     ),
 }
 _WITHOUT: dict[Feature, str] = {

@@ -1,7 +1,7 @@
 """Reading chats that programs recorded. A format is recognised by the file's content."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ...errors import FoldchatError
-from . import accounts, claude_code, markdown, openai
-from .files import Item, parse_items, read_texts
+from ...workspace.disk.decoding import Decoded
+from . import accounts, claude_code, manifest, markdown, openai
+from .files import Item, check_size, parse_items, read_texts
 from .records import Recorded, RecordedFile, Skipped, Unreadable
 
 __all__ = ["EXPORT_VERSION", "Recorded", "read_chats"]
@@ -98,7 +99,7 @@ def read_chats(path: Path) -> RecordedFile:
     found: list[Recorded] = []
     skipped = Skipped()
     try:
-        for file in read_texts(path):
+        for file in _files(path, skipped):
             read = _read_json if _JSON_START.match(file.text) else _read_text
             with skipped.if_unreadable("files"):
                 name, chats = read(file.text, skipped)
@@ -111,6 +112,16 @@ def read_chats(path: Path) -> RecordedFile:
         raise FoldchatError(f"Cannot read {path}: {error}") from error
     skipped["empty chats"] += len(found) - len(chats)
     return RecordedFile(name, chats, +skipped, skipped.fault)
+
+
+def _files(path: Path, skipped: Skipped) -> Iterator[Decoded]:
+    """The limit is on all the parts together, since all their chats are held at once."""
+    size = 0
+    for given in read_texts(path):
+        for file in manifest.followed(given, path.parent, skipped):
+            size += len(file.text)
+            check_size(size)
+            yield file
 
 
 def _read_json(text: str, skipped: Skipped) -> tuple[str, list[Recorded]]:

@@ -17,6 +17,7 @@ _LEFT_OUT = (
     ("result", "tool results", ""),
     ("thinking", "reasoning blocks", ""),
     ("reasoning", "reasoning blocks", ""),
+    ("injected", "client notes", ""),
     ("image", "images", "[image]"),
     ("audio", "audio clips", "[audio]"),
     ("file", "attached files", "[file]"),

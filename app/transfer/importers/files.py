@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,8 +17,8 @@ from .records import Skipped, Unreadable
 
 FILE_LIMIT = 500_000_000
 
-# ChatGPT splits a large account into conversations-000.json, conversations-001.json...
-_CONVERSATIONS = re.compile(r"(.*/)?conversations(-\d+)?\.json", re.IGNORECASE)
+# A large account comes in parts: conversations-000.json from ChatGPT, and .zip from Claude.ai.
+_CONVERSATIONS = re.compile(r"(.*/)?conversations(-\d+)?\.(json|zip)", re.IGNORECASE)
 # JSON may be in these with no byte order mark. Any binary file would pass for one of them.
 _ENCODINGS = (*ENCODINGS, "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be")
 _ZIP_START = b"PK\x03\x04"
@@ -32,34 +32,49 @@ _SURROGATE = re.compile(
 
 
 def read_texts(path: Path) -> Iterator[Decoded]:
-    """A plain file, or the conversations inside an account export's zip."""
+    """A plain file, or the conversations in an account export's zip or folder."""
     try:
+        if path.is_dir() and (parts := _parts_in(path)):
+            for part in parts:
+                yield from read_texts(part)
+            return
         with path.open("rb") as file:
             if file.peek().startswith(_ZIP_START):
                 yield from _unzipped(file)
             else:
-                _check_size(path.stat().st_size)
+                check_size(path.stat().st_size)
                 # A pipe has no size to check beforehand.
                 yield _decoded(file.read(FILE_LIMIT + 1))
     except OSError as error:
         raise Unreadable(f"{error.strerror or error}. Give the path of a chat file.") from error
 
 
-def _unzipped(file: io.BufferedReader) -> Iterator[Decoded]:
+def _parts_in(folder: Path) -> list[Path]:
+    """If the zips were unpacked beside themselves, they alone are read."""
+    parts = sorted(p for p in folder.iterdir() if _CONVERSATIONS.fullmatch(p.name) and p.is_file())
+    return [part for part in parts if part.suffix.lower() == ".zip"] or parts
+
+
+def _unzipped(file: IO[bytes], is_inner: bool = False) -> Iterator[Decoded]:
     try:
         with zipfile.ZipFile(file) as archive:
             members = [m for m in archive.infolist() if _CONVERSATIONS.fullmatch(m.filename)]
             if not members:
                 raise Unreadable(
-                    "the zip holds no conversations.json. Unpack it and give the chat file itself."
+                    "the zip holds no conversations.json. Give the export's conversations zip, or "
+                    "unpack it and give the chat file itself."
                 )
-            _check_size(sum(member.file_size for member in members))
+            check_size(sum(member.file_size for member in members))
             for member in sorted(members, key=lambda member: member.filename):
                 # zipfile can hold only these two to the size that the archive declared.
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise zipfile.BadZipFile("unusual compression")
                 with archive.open(member) as content:
-                    yield _decoded(content.read(member.file_size))
+                    data = content.read(member.file_size)
+                if data.startswith(_ZIP_START) and not is_inner:
+                    yield from _unzipped(io.BytesIO(data), is_inner=True)
+                else:
+                    yield _decoded(data)
     # zipfile reports a password as RuntimeError.
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise Unreadable(
@@ -67,13 +82,13 @@ def _unzipped(file: io.BufferedReader) -> Iterator[Decoded]:
         ) from error
 
 
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > FILE_LIMIT:
         raise Unreadable("it is over the limit of 500 MB. Split it into smaller files.")
 
 
 def _decoded(data: bytes) -> Decoded:
-    _check_size(len(data))
+    check_size(len(data))
     if (found := decode(data, _ENCODINGS)) is None:
         raise Unreadable("it is binary, or text in an unknown encoding. Save the file as UTF-8.")
     return found._replace(text=unix(found.text))
