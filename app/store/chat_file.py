@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,7 +16,9 @@ from foldchat.widgets.plain.typed import Typed
 from ..errors import FoldchatError
 from .database import Database
 from .images import delete_unused_images, insert_images
+from .packing import expanded
 
+WORTH_COMPRESSING = 1_000  # bytes
 # The first action of an imported chat that holds bare messages, and is yet to be planned.
 POSTPONED = Action((Configured("planning", "postponed"),))
 
@@ -164,8 +167,15 @@ def _insert_rows(
 ) -> None:
     connection.executemany(
         "INSERT INTO actions VALUES (?, ?, ?)",
-        ((chat, number, database.encoded(action)) for number, action in enumerate(actions, start)),
+        ((chat, number, _stored(action, database)) for number, action in enumerate(actions, start)),
     )
+
+
+def _stored(action: Action, database: Database) -> bytes:
+    """Steps and folds are the bulk of a run. Talk is left as it is, so that a chat opens fast."""
+    body = database.encoded(action)
+    is_talk = any(isinstance(event, Message) and not event.is_step for event in action.events)
+    return body if is_talk or len(body) < WORTH_COMPRESSING else zlib.compress(body)
 
 
 def is_postponed(database: Database, chat: int) -> bool:
@@ -177,7 +187,7 @@ def read_log(database: Database, chat: int) -> list[Action]:
     # One transaction, so that a reply which ends meanwhile is seen exactly once.
     with database.transaction(writing=False) as connection:
         return [
-            _LOG.decode(body)
+            _LOG.decode(expanded(body))
             for query in (
                 "SELECT body FROM actions WHERE chat = ? ORDER BY number",
                 "SELECT body FROM unfinished WHERE chat = ? AND kind = 'reply'",

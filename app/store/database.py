@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -84,7 +85,7 @@ class Database:
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorname", "_").split("_")[1]
             raise self._error(_CAUSES.get(code) or f"{error}: {_DAMAGED}") from None
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, zlib.error) as error:
             raise self._error(f"{error}: {_DAMAGED}") from None
         except OSError as error:
             raise self._error(f"{error.strerror}. Correct that, {_ELSEWHERE}") from None

@@ -1,6 +1,7 @@
-"""An envelope is a request's body with a numbered slot for each text that is stored elsewhere.
+"""An envelope is a request's body with a slot for each text that is stored elsewhere.
 
-It is made from the finished body, so it holds for every protocol.
+It is made from the finished body, so it holds for every protocol. A slot is named by its text's
+hash, so it stays the same from one request to the next. Formats 1 and 2 numbered them.
 """
 
 import json
@@ -8,19 +9,20 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from hashlib import blake2b
 from typing import Any
 
 from foldchat.folding.prompt.segments import Prompt
 
 from .images import Images
 
-_MARK = "\ue000"  # a slot is a number between two of these; two with no number stand for one
-_SLOT = re.compile(f"{_MARK}([0-9]*){_MARK}")
+_MARK = "\ue000"  # a slot is a name between two of these; two with no name stand for one
+_SLOT = re.compile(f"{_MARK}([0-9a-f]*){_MARK}")
 _WORTH_A_SEARCH = 40
 
 
 def stored_texts(prompt: Prompt, images: Images) -> list[str]:
-    """Slots are numbers in this list, so its order is part of the stored format."""
+    """Numbered slots count in this list, so its order is part of the stored format."""
     messages = prompt.messages()
     texts = [text for m in messages for text in (m.text, *(step.result for step in m.steps))]
     for message in messages:
@@ -33,8 +35,8 @@ def stored_texts(prompt: Prompt, images: Images) -> list[str]:
     return texts
 
 
-def emptied(body: bytes, texts: Sequence[str]) -> bytes:
-    slots = {text: f"{_MARK}{number}{_MARK}" for number, text in enumerate(texts) if text}
+def emptied(body: str, texts: Sequence[str]) -> str:
+    slots = {text: f"{_MARK}{_name(text)}{_MARK}" for text in texts if text}
     value = json.loads(body)
     whole = set(_strings(value))
     # These may stand inside a longer string, as an image does in its URL.
@@ -56,14 +58,20 @@ def emptied(body: bytes, texts: Sequence[str]) -> bytes:
             return [walk(each) for each in value]
         return slotted(value) if isinstance(value, str) else value
 
-    return json.dumps(walk(value), ensure_ascii=False).encode()
+    return json.dumps(walk(value), ensure_ascii=False)
 
 
-def filled(envelope: bytes, texts: Sequence[str]) -> bytes:
+def filled(envelope: str, texts: Sequence[str]) -> bytes:
+    named = {name: text for number, text in enumerate(texts) for name in (str(number), _name(text))}
+
     def text(slot: re.Match[str]) -> str:
-        return json.dumps(texts[int(slot[1])], ensure_ascii=False)[1:-1] if slot[1] else _MARK
+        return json.dumps(named.get(slot[1], ""), ensure_ascii=False)[1:-1] if slot[1] else _MARK
 
-    return _SLOT.sub(text, envelope.decode()).encode(errors="replace")
+    return _SLOT.sub(text, envelope).encode(errors="replace")
+
+
+def _name(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
 def _strings(value: Any) -> Iterator[str]:

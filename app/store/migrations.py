@@ -61,4 +61,6 @@ MIGRATIONS = (
         UNIQUE (folder, kind, text)
     )
     """,
+    # Format 3. `chain` is a request's place in a chain of differences, or 0 if it stands whole.
+    "ALTER TABLE requests ADD COLUMN chain INTEGER NOT NULL DEFAULT 0",
 )

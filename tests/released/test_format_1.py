@@ -13,6 +13,7 @@ import msgspec
 import pytest
 
 from foldchat.app.config import ConfigFile
+from foldchat.app.transfer.importers import EXPORT_VERSION
 from foldchat.folding.policy import policy_for
 from foldchat.folding.prompt.assembly import assemble
 from foldchat.widgets.plain.decisions import done
@@ -98,12 +99,12 @@ async def test_past_requests_are_the_bytes_that_the_server_got(store, open_sessi
     assert sent == received(name)
 
 
-async def test_the_store_becomes_format_2_and_its_logs_are_not_rewritten(store, open_session):
+async def test_the_store_becomes_format_3_and_its_logs_are_not_rewritten(store, open_session):
     logs = "SELECT chat, number, body FROM actions ORDER BY chat, number"
     before = query(store, logs)
     assert query(store, "PRAGMA user_version") == [(1,)]
     open_session("stock")
-    assert query(store, "PRAGMA user_version") == [(2,)]
+    assert query(store, "PRAGMA user_version") == [(3,)]
     assert query(store, logs) == before
 
 
@@ -162,6 +163,6 @@ async def test_the_export_imports_whole(config, cli, open_session):
 async def test_an_old_chat_survives_an_export_in_the_new_format(store, cli, open_session, tmp_path):
     path = tmp_path / "stock.json"
     assert cli("export", "stock", "--output", str(path)).status == 0
-    assert json.loads(path.read_bytes())["version"] == 2
+    assert json.loads(path.read_bytes())["version"] == EXPORT_VERSION
     assert (await asyncio.to_thread(cli, "import", str(path), "--chat", "copy")).status == 0
     assert summary(open_session("copy")) == EXPECTED["stock"]
