@@ -1,9 +1,7 @@
 """`foldchat ask`: one turn, with the reply on stdout."""
 
 import asyncio
-import os
 import sys
-import termios
 import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -27,10 +25,11 @@ from ..turn.pipeline import Turn
 from ..workspace import read_piped
 from ..workspace.gate.approval import Answer, Question
 from ..workspace.gate.masks import masks_in
+from .asking import YES, approve, can_ask, typed
 from .options import chat_options, flags, model_options, tools_option
 from .output import notice, write
 
-LONGEST_ANSWER = 4096  # bytes: a terminal's line
+UNFINISHED = 3  # the exit status
 
 PIPE_SECONDS = 2
 WAITING_FOR_PIPE = "foldchat: waiting for the piped input to end. If there is none, add </dev/null."
@@ -58,10 +57,11 @@ def command(
     dry_run: bool,
     allow_secrets: bool,
     yes: bool,
-) -> None:
+) -> int:
     """Send one message and print the reply.
 
-    Piped input is attached to TEXT, or is the message if there is no TEXT.
+    Piped input is attached to TEXT, or is the message if there is no TEXT. The exit status is 3
+    if the model did not finish.
     """
     piped = "" if sys.stdin is None or sys.stdin.isatty() else _piped()
     if not (" ".join(text).strip() or piped.strip()):
@@ -72,18 +72,18 @@ def command(
     if chat and name and name.casefold().split() != chat.casefold().split():
         notice(f"foldchat: Using the chat {name!r}, which has that title.")
 
-    async def ask() -> None:
+    async def ask() -> bool:
         try:
             if not (name and services.chats.find(name)):
                 services.model()  # with no usable model, fail before a chat is created
             outgoing = _outgoing(services, " ".join(text), piped)
             with closing(_Printer(allow_secrets, yes)) as printer:
                 run = _print_request if dry_run else _send
-                await run(services, name, outgoing, printer, is_one_off=not (name or latest))
+                return await run(services, name, outgoing, printer, is_one_off=not (name or latest))
         finally:
             await services.aclose()
 
-    asyncio.run(ask())
+    return 0 if asyncio.run(ask()) else UNFINISHED
 
 
 def _piped() -> str:
@@ -109,7 +109,7 @@ async def _print_request(
     listener: Listener,
     *,
     is_one_off: bool,
-) -> None:
+) -> bool:
     chats = services.chats
     if found := chats.find(name) if name is not None else None:
         session = Session.scratch(services, chats.log(found), found.name)
@@ -129,6 +129,7 @@ async def _print_request(
     if request.plan.warning:
         listener.warn(request.plan.warning)
     write(request.body.decode())
+    return True
 
 
 async def _send(
@@ -138,14 +139,16 @@ async def _send(
     listener: "_Printer",
     *,
     is_one_off: bool,
-) -> None:
+) -> bool:
+    """Says whether the model finished."""
     is_new = name is None or not services.chats.find(name)
     with closing(services.chats.open(name)) as file:
         session = Session(services, file)
         session.is_one_off = is_one_off
+        turn = Turn(session, listener)
         try:
             _start(session, listener)
-            await Turn(session, listener).send(outgoing)
+            await turn.send(outgoing)
         except FoldchatError as error:
             if is_new and session.chat.messages:  # an error stays one message
                 is_new, kept = False, f"Your message is kept in a new chat, {file.name!r}."
@@ -160,29 +163,12 @@ async def _send(
                 file.delete()
         listener.close()
         await Helper(session).work()
+    return turn.is_finished
 
 
 def _start(session: Session, listener: Listener) -> None:
     if warning := Project(session.services).start(session.chat):
         listener.warn(warning)
-
-
-def _can_ask() -> bool:
-    """A question that goes to a redirected stderr would wait unseen."""
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
-async def _typed(question: str) -> str:
-    """One line from the terminal. Ctrl+C only cancels the turn's task, so this must not block."""
-    loop, ready, terminal = asyncio.get_running_loop(), asyncio.Event(), sys.stdin.fileno()
-    termios.tcflush(terminal, termios.TCIFLUSH)  # what was typed earlier is no answer to this
-    print(question, end="", file=sys.stderr, flush=True)
-    loop.add_reader(terminal, ready.set)
-    try:
-        await ready.wait()
-    finally:
-        loop.remove_reader(terminal)
-    return os.read(terminal, LONGEST_ANSWER).decode(errors="replace").strip()
 
 
 class _Printer(Listener):
@@ -196,7 +182,7 @@ class _Printer(Listener):
     async def confirm_secrets(self, secrets: Sequence[str]) -> bool:
         found = inert("; ".join(secrets))
         if self._allow_secrets or (
-            _can_ask() and click.confirm(f"{found}. Attach it anyway?", err=True)
+            can_ask() and click.confirm(f"{found}. Attach it anyway?", err=True)
         ):
             return True
         raise FoldchatError(f"Not sent: it may be a secret ({found}). Use --allow-secrets.")
@@ -205,23 +191,17 @@ class _Printer(Listener):
         is_sensitive = question.kind == "sensitive"
         if self._yes and not is_sensitive:
             return Answer("yes")
-        if not _can_ask():
+        if not can_ask():
             if not (is_sensitive or self._has_declined):
                 self._has_declined = True
                 self.warn("There is no terminal to ask on. --yes allows edits and commands.")
             return Answer("no", "nobody is there to approve it")
-        notice(f"\n{question.title}\n{question.detail.rstrip()}\n")
-        always = "" if is_sensitive else f", a: all {question.kind}s in this chat"
-        typed = await _typed(f"Allow it? (y: yes, n: no{always}, or say why not) ")
-        if typed.lower() in ("y", "yes"):
-            return Answer("yes")
-        if typed.lower() in ("a", "always") and always:
-            return Answer("always")
-        return Answer("no", "" if typed.lower() in ("n", "no", "a", "always") else typed)
+        self.close()
+        return await approve(question)
 
     async def go_on(self, steps: int) -> bool:
         asked = f"The model has taken {steps} steps. Go on? (y/n) "
-        return _can_ask() and (await _typed(asked)).lower() in ("y", "yes")
+        return can_ask() and (await typed(asked)).lower() in YES
 
     def calling(self, what: str) -> None:
         self.close()

@@ -107,9 +107,17 @@ class Session:
         if not self.chat.messages and "tools" not in self.chat.settings and self.tools != "off":
             self.record(Action((Configured("tools", self.tools),)))
 
-    def allows(self, kind: str) -> bool:
-        """Whether the user has said "always" to this kind of question."""
-        return kind in STANDING and self.chat.settings.get(STANDING[kind]) == "allowed"
+    @property
+    def allowed(self) -> list[str]:
+        """The kinds of question that the user has answered for good, here and in this run.
+
+        That is never stored. The "edits" and "commands" settings of older chats mean nothing.
+        """
+        here = self.services.folder.resolve()
+        return sorted(kind for folder, kind in self.services.allowed if folder == here)
+
+    def allow(self, kind: str) -> None:
+        self.services.allowed.add((self.services.folder.resolve(), kind))
 
     @property
     def think(self) -> str:

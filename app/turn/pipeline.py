@@ -19,11 +19,13 @@ from ..session.session import Request, Session
 from ..usage.calibration import Size
 from . import drafting
 from .listener import Listener
+from .repeats import PAUSE_AT, Repeats
 from .reply import Reply
 
 MOST_UNFOLDS = 2  # the second is declined
 MOST_STEPS = 25  # before the user is asked whether to go on
 PAUSED = "The model has not finished after {} steps. Say “continue” to let it go on."
+STUCK = "Paused: the same call failed {} times ({}). Tell the model what to do instead."
 ONLY_UNFOLDS = (
     "The model keeps asking for folded text, and gives no answer. /restore what it needs, or "
     "reword the message."
@@ -36,6 +38,8 @@ class Turn:
         self._session, self._listener = session, listener
         self._unfolds = self._steps = 0
         self._mended: set[type[Exception]] = set()
+        self._repeats = Repeats()
+        self.is_finished = False  # whether the model gave a whole answer
 
     async def send(self, outgoing: Typed | Draft | None) -> Message | None:
         """With no message, retries the last. Returns the reply, or None if the user went back."""
@@ -82,7 +86,7 @@ class Turn:
             if request.plan.warning:
                 self._listener.warn(request.plan.warning)
             session.log_request(request.packet, "reply")
-            reply = Reply(session, request, self._listener)
+            reply = Reply(session, request, self._listener, self._repeats)
             try:
                 unfolding = await reply.receive()
             except Outdated as error:
@@ -95,6 +99,7 @@ class Turn:
                 if unfolding is None:
                     last = session.chat.messages[-1]
                     if not (last.awaits_reply and await self._may_go_on()):
+                        self.is_finished = reply.is_answer and not last.awaits_reply
                         return last
                     why = f"The results of step {self._steps} go to the model."
                     continue
@@ -109,6 +114,9 @@ class Turn:
         """Comes after each step."""
         self._steps += 1
         self._mended.clear()  # a run grows, so it may overflow again
+        if row := self._repeats.stuck:
+            self._listener.warn(STUCK.format(PAUSE_AT, row))
+            return False
         if self._steps % MOST_STEPS or await self._listener.go_on(self._steps):
             return True
         self._listener.warn(PAUSED.format(self._steps))

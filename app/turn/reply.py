@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -39,6 +40,7 @@ from ..store.database import StoreError
 from ..usage import accounts
 from ..usage.calibration import Size
 from .listener import Listener
+from .repeats import Repeats
 
 SAVE_SECONDS = 0.3
 NO_NOTES = (
@@ -51,15 +53,25 @@ WAS_REASONING = (
     "The text above was the model's reasoning, and is not stored as its answer. From now on, "
     "this model's output waits until its reasoning has ended."
 )
+WRITTEN_AS_TEXT = (
+    "Not run: this call was written in your reply's text. If you meant it, make it again, whole, "
+    "as a tool call with no other text. If it was an example, finish your answer without it."
+)
+NOT_A_CALL = "The reply has a call of {} in its text. It was not run."
 # Open models whose chat templates are known to open the reasoning for them.
 _MAY_START_IN_THOUGHT = re.compile(r"\b(r1|qwq|thinking)\b", re.IGNORECASE)
 
 
 class Reply:
-    def __init__(self, session: Session, request: Request, listener: Listener) -> None:
+    def __init__(
+        self, session: Session, request: Request, listener: Listener, repeats: Repeats
+    ) -> None:
+        self._repeats = repeats
+        self.is_answer = True  # whether it ends the turn as the model meant it to
         self._session, self._request, self._listener = session, request, listener
         self._asked_for_notes = any(s.ref == NOTES for s in request.plan.prompt.segments)
         self._is_folded = request.plan.mode != "full"
+        self._has_tools = session.tools != "off"
         self._text = self._reasoning = ""
         self._unseen = 0  # tokens of tool calls that were cut off
         self._has_shown = self._was_retracted = False
@@ -88,6 +100,8 @@ class Reply:
         if finished.calls:
             await self._step(finished)
             return None
+        if self._has_tools and finished.reason != "length" and await self._step_in_text(finished):
+            return None
         if (wanted := unfold_request(self._text)) is not None:
             self._discard(finished.usage)
             return wanted
@@ -97,6 +111,7 @@ class Reply:
             self._listener.warn(ONLY_REASONING)
         if self._text.strip() and not shown(self._text):
             self._listener.warn(ONLY_HIDDEN)
+        self.is_answer &= finished.reason != "length" and bool(shown(self._text).strip())
         return None
 
     def _fail(self, error: BaseException) -> None:
@@ -116,22 +131,63 @@ class Reply:
         if isinstance(error, NoAnswer) and self._reasoning.strip():
             self._listener.only_reasoned(self._reasoning)
 
-    async def _step(self, finished: Finished) -> None:
-        from .step import Step  # with tools off, nothing needs the tools' code
+    async def _step_in_text(self, finished: Finished) -> bool:
+        """Whether calls that are written in the text made a step.
+
+        They run only if they are the whole reply. Beside prose they may be an example, which only
+        the model can tell, so it is asked once.
+        """
+        from ..workspace.tools.written import written_calls
+
+        if not (written := written_calls(text := shown(self._text))):
+            return False
+        finished = replace(finished, calls=tuple(written.calls))
+        if written.is_all and not self._is_quoted(text):
+            self._text = ""
+            await self._step(finished)
+            return True
+        may_be_meant = written.is_last and not written.is_all
+        was_asked = self._session.chat.messages[-1].parts[-1].text == WRITTEN_AS_TEXT
+        if may_be_meant and not was_asked:
+            await self._step(finished, refusal=WRITTEN_AS_TEXT)
+            return True
+        self._listener.warn(NOT_A_CALL.format(written.calls[0].name))
+        self.is_answer = not may_be_meant
+        return False
+
+    def _is_quoted(self, text: str) -> bool:
+        """Whether it only repeats what the user wrote, or a file or a command gave."""
+        wanted = "".join(re.sub(r"(?m)^\s*```\w*", "", text).split())
+        given = (s.text for s in self._request.plan.prompt.segments if s.call or s.role == "user")
+        return any(wanted in "".join(each.split()) for each in given)
+
+    async def _step(self, finished: Finished, refusal: str = "") -> None:
+        # With tools off, nothing needs the tools' code.
+        from ..workspace.tools.calls import repaired
+        from .step import Step
 
         session, listener = self._session, self._listener
         self._text = without_request(self._text)
         written = self._text + "".join(call.name + call.arguments for call in finished.calls)
-        hidden = self._message(self._text, rough_count, "").hidden
-        call = self._settle(finished.usage, self._count(written), hidden)
+        said = self._message(self._text, rough_count, "")
+        call = self._settle(finished.usage, self._count(written), said.hidden)
+        drafted = cache(lambda part: Draft.of("", rough_count, [part]))  # not again at each save
 
         def save(parts: Sequence[Part]) -> None:
-            self._save(self._message(self._text, rough_count, "", parts), call)
+            drafts = list(map(drafted, parts))
+            words = " ".join(each for each in (said.words, *(d.words for d in drafts)) if each)
+            sized = (*said.parts, *(draft.parts[1] for draft in drafts))
+            self._save(replace(said, parts=sized, words=words), call)
 
-        step = Step(session, listener, finished.calls, save)
+        whole = len(finished.calls) - (finished.reason == "length")
+        calls = [*map(repaired, finished.calls[:whole]), *finished.calls[whole:]]
+        step = Step(session, listener, calls, save)
         try:
             listener.streamed(shown(self._text), self._reasoning)
-            await step.run()
+            if refusal:
+                step.refuse(refusal)
+            else:
+                await step.run(self._repeats)
         finally:
             placed = self._placed(self._message(self._text, self._count, "", step.parts))
             session.keep(placed, Action((call,)))
@@ -195,10 +251,14 @@ class Reply:
         return not (self._reasoning or self._was_retracted or self._request.packet.think == "off")
 
     def _show(self) -> None:
-        """Printed text is out for good, so it waits while it may be reasoning or a preamble."""
+        """Printed text is out for good, so what may be reasoning, a preamble or a call waits."""
         text, reasoning = self._so_far()
         text = shown_so_far(text)
         if self._listener.prints:
+            if self._has_tools and not self._has_shown:
+                from ..workspace.tools.written import may_be_a_call
+
+                text = "" if may_be_a_call(text) else text
             may_unfold = len(text) <= LONGEST_PREAMBLE and self._is_folded
             is_suspect = _MAY_START_IN_THOUGHT.search(self._request.packet.model.name)
             if may_unfold or (is_suspect and self._may_be_reasoning()):

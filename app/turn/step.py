@@ -11,17 +11,17 @@ from msgspec.structs import replace
 
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Excerpt, Part, ToolCall
-from foldchat.folding.planning import manual
 from foldchat.folding.prompt.assembly import excerpt_text, verbatim
 from foldchat.folding.selection.recall import look_up
 
-from ..session.session import STANDING, Session
+from ..session.session import Session
 from ..store.database import StoreError
 from ..workspace.gate.approval import Answer, Question
 from ..workspace.gate.masks import masked_note
-from ..workspace.tools.calls import run_tool, title_of
+from ..workspace.tools.calls import acts, run_tool, title_of
 from ..workspace.tools.tool import Means
 from .listener import Listener
+from .repeats import Repeats
 
 # What the user sees, and what the model reads.
 NOT_RUN = "not run", "Not run: the turn was stopped before this call. Nothing was changed by it."
@@ -61,27 +61,36 @@ class Step:
         self._index = 0
         self._sources: tuple[tuple[int, int], ...] = ()
 
-    async def run(self) -> None:
+    def refuse(self, why: str) -> None:
+        """In place of `run`."""
+        for index, call in enumerate(self._calls):
+            self.parts[index] = replace(_unfinished(call, ("not run", why)), outcome="failed")
+            self._listener.called(self.parts[index])
+
+    async def run(self, repeats: Repeats) -> None:
+        repeats.next_step()
         session = self._session
         means = Means(session.services.gate, self._ask, self._recall, self._so_far)
         for index, call in enumerate(self._calls):
             self._index, self._sources = index, ()
             self._begin()
             part = await run_tool(call, session.tools, means)
-            self.parts[index] = replace(part, sources=self._sources)
+            self.parts[index] = repeats.noted(replace(part, sources=self._sources), acts(call))
             self._listener.called(self.parts[index])
 
     def _begin(self) -> None:
-        """Nothing runs until the store knows that it may have."""
-        call, parts = self._calls[self._index], list(self.parts)
-        parts[self._index] = _unfinished(call, UNKNOWN)
-        self._save(parts)
+        """Nothing is changed until the store knows that it may have been."""
+        call = self._calls[self._index]
+        # A save writes the whole step, and a read that a kill loses has changed nothing.
+        if not self._index or acts(call) or acts(self._calls[self._index - 1]):
+            parts = list(self.parts)
+            parts[self._index] = _unfinished(call, UNKNOWN)
+            self._save(parts)
         self._listener.calling(title_of(call))
         self.parts[self._index] = _unfinished(call, INTERRUPTED)
 
     def _so_far(self, text: str) -> None:
         call, parts = self._calls[self._index], list(self.parts)
-        text = self._session.services.gate.mask(text)
         self.parts[self._index] = _unfinished(call, INTERRUPTED, text)
         parts[self._index] = _unfinished(call, KILLED if text else UNKNOWN, text)
         with suppress(StoreError):  # it is reported when the step ends
@@ -89,17 +98,17 @@ class Step:
 
     async def _ask(self, question: Question) -> Answer:
         session = self._session
-        if question.kind == "sensitive":  # a command's output is asked about after it has run
+        if question.kind == "sensitive":
             answer = await self._listener.approve(question)
             return Answer("yes") if answer.verdict == "always" else answer
-        if not session.allows(question.kind):
+        if question.kind not in session.allowed:
             self.parts[self._index] = _unfinished(self._calls[self._index], NOT_RUN)
             self._save(self.parts)
             answer = await self._listener.approve(question)
             if answer.verdict == "no":
                 return answer
             if answer.verdict == "always":
-                session.do(manual.configure(STANDING[question.kind], "allowed"))
+                session.allow(question.kind)
             self._begin()
         return Answer("yes")
 

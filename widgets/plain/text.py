@@ -1,5 +1,7 @@
 """Outside text made safe to draw, and counts in words."""
 
+import re
+
 # Control characters would drive the terminal and direction overrides would disguise code, so each
 # becomes a visible stand-in. One character maps to one, which keeps offsets valid.
 _STAND_INS = {
@@ -10,6 +12,7 @@ _STAND_INS = {
     **dict.fromkeys((0x2028, 0x2029), ord(" ")),
 }
 _BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"  # "printable", and drawn as nothing
+_MOST_BLANK_LINES, _MOST_SPACES = 2, 48
 
 
 def inert(text: str) -> str:
@@ -20,6 +23,22 @@ def revealed(text: str) -> str:
     """For text that is to be approved: each character that has no shape of its own is named."""
     names = {ord(c): _name_of(c) for c in set(text) if not c.isprintable() or c in _BLANK_LETTERS}
     return text.translate(names)
+
+
+def unpadded(text: str) -> str:
+    """For revealed text: white space that could push the rest out of view is counted instead."""
+
+    def counted(run: re.Match[str]) -> str:
+        if (lines := run[0].count("\n") - 1) > _MOST_BLANK_LINES:
+            run_end = run[0].rpartition("\n")[2]
+            return f"\n‹{lines:,} blank lines›\n{unpadded(run_end)}"
+        return "\n".join(map(_counted_spaces, run[0].split("\n")))
+
+    return re.sub(r"[ \t\n]{4,}", counted, text)
+
+
+def _counted_spaces(blank: str) -> str:
+    return blank if len(blank.expandtabs(4)) <= _MOST_SPACES else f" ‹{len(blank):,} blanks› "
 
 
 def _name_of(character: str) -> str:

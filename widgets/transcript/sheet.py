@@ -21,6 +21,21 @@ class Sheet(Transcript, can_focus=False):
     def __init__(self, text: str, syntax: str) -> None:
         super().__init__(follow=False)
         self._rows = [Row("sheet", "task", (), text or " ", syntax)]
+        self._has_shown_end = False
+
+    @property
+    def is_read(self) -> bool:
+        """Whether its end has been on screen."""
+        view = self._viewport
+        return self._has_shown_end or bool(view.visible and view.at_end)
+
+    def lead_with(self, text: str) -> None:
+        """Puts plain text above it."""
+        self._rows = [Row("lead", "task", (), text, "text", tight=True), self._rows[-1]]
+        self.set_rows(self._rows)
+        self._viewport.go(Position(0))
+        self._has_shown_end = False
+        self.refresh(layout=True)
 
     def on_mount(self) -> None:
         self.set_rows(self._rows)
@@ -36,6 +51,6 @@ class Sheet(Transcript, can_focus=False):
 
     def _redraw(self) -> None:
         super()._redraw()
-        view = self._viewport
+        view, self._has_shown_end = self._viewport, self.is_read
         self.border_title = "▲ more above: PgUp" if view.top != Position(0) else ""
         self.border_subtitle = "" if view.at_end else "▼ more below: PgDn"

@@ -20,7 +20,6 @@ from foldchat.widgets.views.labels import DOT, FOCUS
 from foldchat.widgets.views.meter import Gauge, Meter, share_of
 
 from ...errors import FoldchatError
-from ...session.session import STANDING
 from ...usage.accounts import Totals, money
 from ...workspace.attaching.syntax import commands_in, is_only_commands
 from ..commands.table import key_of, usage_of
@@ -172,7 +171,7 @@ class Preview:
         if session.tools != "off":
             tone = "warning" if session.tools == "edit" else "secondary"
             facts.append((f"tools {session.tools}", f"{tone} @tools"))
-            if allowed := [name for kind, name in STANDING.items() if session.allows(kind)]:
+            if allowed := [f"{kind}s" for kind in session.allowed]:
                 facts.append(
                     (f"{'all' if allowed[1:] else allowed[0]} allowed", "bold warning @tools")
                 )

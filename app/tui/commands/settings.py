@@ -4,9 +4,6 @@ import asyncio
 import difflib
 from contextlib import suppress
 
-from msgspec.structs import replace
-
-from foldchat.folding.log.events import Configured
 from foldchat.folding.planning import manual
 from foldchat.folding.policy import PRESET_HINTS
 from foldchat.widgets.controls.listing import Option
@@ -17,7 +14,6 @@ from foldchat.widgets.views.labels import DOT
 from ...config import SMALLEST_WINDOW
 from ...errors import FoldchatError
 from ...providers.catalog import Target
-from ...session.session import STANDING
 from ..dialogs.picker import choose
 from .context import Context
 from .control import record
@@ -79,18 +75,17 @@ async def tools(ui: Context, level: str) -> Spans | str:
             Option(name, name, hint, "now" * (name == now)) for name, hint in TOOLS_HINTS.items()
         ]
         text = "Tools stand first in the prompt, so a change misses the cache once."
-        if any(map(ui.session.allows, STANDING)):
+        if ui.session.allowed:
             text += " Choose any level to be asked again before each edit and command."
         level = await choose(ui.app, "Tools", options, text) or ""
     if not level:
         return ()
-    allowed = [name for kind, name in STANDING.items() if ui.session.allows(kind)]
-    if level == now and not allowed:
-        return f"Tools stay at {now}."
-    action = manual.configure("tools", level)
-    asks_again = (Configured(name, None) for name in allowed)
-    action = replace(action, events=(*action.events, *asks_again))
-    return (*await record(ui, lambda: action), DOT, (TOOLS_HINTS[level], "muted"))
+    asks_again = " You will be asked before each edit and command." * bool(ui.session.allowed)
+    ui.session.services.allowed.clear()
+    if level == now:
+        ui.show()
+        return f"Tools stay at {now}.{asks_again}"
+    return (*await _set(ui, "tools", level), DOT, (TOOLS_HINTS[level], "muted"))
 
 
 @command("preset", "Switch how this chat folds", Choice("NAME", hints=lambda ui: PRESET_HINTS))

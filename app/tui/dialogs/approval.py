@@ -1,13 +1,15 @@
 """Asking whether an edit may be made, a command run, or something sensitive sent.
 
 It opens by itself, perhaps in the middle of a sentence. So a letter answers only if it comes alone
-and there is no draft. Any other typing goes where it was meant to: into the draft.
+and there is no draft. Any other typing goes where it was meant to: into the draft. A yes to a
+text whose end has not been on screen turns its page instead.
 """
 
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rich.cells import cell_len
 from textual import events
 from textual.app import App
 from textual.binding import Binding
@@ -18,18 +20,21 @@ from foldchat.widgets.controls.composer import Composer
 from foldchat.widgets.controls.listing import Entry, Option, Options
 from foldchat.widgets.controls.spans import Paragraph
 from foldchat.widgets.plain.steps import hunks
-from foldchat.widgets.plain.text import revealed
+from foldchat.widgets.plain.text import revealed, unpadded
 from foldchat.widgets.transcript.sheet import Sheet
 
-from ...workspace.gate.approval import Answer, Question
+from ...workspace.gate.approval import EVERY, Answer, Question
 from .basic import Dialog, write
 
 READING_SECONDS = 0.5  # a key that comes sooner was pressed before the question was seen
 ALONE_SECONDS = 0.3  # a letter that another follows so soon is part of a word
+MARGINS = 4  # the frame and the padding
 COVERED_LINES, LOWEST_CHAT = 1, 16  # the chat's keys do not work, and need not show
 _TITLES = {"edit": "Make this edit?", "command": "Run this command?", "sensitive": "Allow this?"}
 _SYNTAXES = {"edit": "diff", "command": "bash", "sensitive": "text"}
 _TYPING = "Letters go to your draft. Answer with ↑ ↓ and Enter."
+_READ = "That was the rest. Answer again."
+_UNREAD = "Not yet: there is more to read. PgDn shows it."
 
 Stop = Callable[[], None]
 
@@ -57,6 +62,7 @@ class Approval(Dialog):
         Binding("enter", "choose", "Choose", id="approval.choose"),
         Binding("pageup", "page(-1)", show=False, id="approval.page_up"),
         Binding("pagedown", "page(1)", show=False, id="approval.page_down"),
+        Binding("end", "end", show=False, id="approval.end"),
     ]
 
     def __init__(
@@ -68,7 +74,7 @@ class Approval(Dialog):
         stop: Stop | None,
     ) -> None:
         super().__init__(title, text)
-        self._sheet, self._stop = sheet, stop
+        self._sheet, self._stop, self._heading = sheet, stop, text
         self._answers, self._hint = _Answers(), Paragraph()
         self._answers.show(options)
         self._answers.go(str([option.value for option in options].index("no")))
@@ -90,8 +96,11 @@ class Approval(Dialog):
         self._set_typing(self._is_typing)
 
     def on_resize(self) -> None:
-        if self._sheet:  # the rest: the frame, the keys, three lines of text and the hint
+        if self._sheet:  # the rest: the frame, the keys, the heading and the hint
             self._sheet.styles.max_height = max(3, self.size.height - len(self._letters) - 7)
+            if cell_len(self.note.text) > (width := self.size.width - MARGINS):
+                self._sheet.lead_with(self._heading)
+                self.note.show((_both_ends(self._heading, width), "soft"))
         self.call_after_refresh(self._make_room)
 
     def on_unmount(self) -> None:
@@ -125,6 +134,15 @@ class Approval(Dialog):
         if self._answers.chosen and self.is_ready:
             self.action_answer(self._answers.chosen.value)
 
+    def action_answer(self, value: str | None) -> None:
+        if value in ("yes", "always") and self._sheet and not self._sheet.is_read:
+            self._held = None
+            self._answers.go(str(list(self._letters.values()).index("no")))
+            self.action_page(1)
+            self._hint.show((_READ if self._sheet.is_read else _UNREAD, "warning"))
+        else:
+            super().action_answer(value)
+
     def action_move(self, step: int) -> None:
         self._set_typing(False)
         self._answers.action_move(step)
@@ -136,6 +154,13 @@ class Approval(Dialog):
     def action_page(self, direction: int) -> None:
         if self._sheet:
             self._sheet.page(direction)
+            self._set_typing(self._is_typing)
+
+    def action_end(self) -> None:
+        """Only for an edit, which can be put back."""
+        if self._sheet and self._title == _TITLES["edit"]:
+            self._sheet.scroll_to_end()
+            self._set_typing(self._is_typing)
 
     def action_back(self) -> None:
         if self._stop and self.is_active:
@@ -161,6 +186,14 @@ class RunApproval(Approval):
     BINDINGS = [Binding("escape", "back", "Stop the run", id="dialog.cancel")]
 
 
+def _both_ends(heading: str, width: int) -> str:
+    """Its first word, and as much of its end as fits: that is where a file's name stands."""
+    start, end = f"{heading.partition(' ')[0][:10]} …", heading[-width:]
+    while end and cell_len(start + end) > width:
+        end = end[1:]
+    return start + end
+
+
 async def approve(
     app: App[Any], question: Question, can_always: bool = True, *, stop: Stop | None = None
 ) -> Answer:
@@ -168,15 +201,15 @@ async def approve(
     kind = question.kind
     options = [Option("yes", "Yes", side="y")]
     if can_always and kind != "sensitive":
-        options.append(Option("always", f"Yes, and to every {kind} in this chat", side="a"))
+        options.append(Option("always", f"Yes, and to {EVERY.format(kind)}", side="a"))
     options.append(Option("no", "No", side="n"))
     if stop or can_always:
         options.append(Option("why", "No, and tell the model why", side="r"))
-    title = "" if kind == "command" else revealed(question.title).replace("\n", "␊")
+    title = "" if kind == "command" else question.heading
     is_one_file = kind == "edit" and question.detail.count("\n+++ ") == 1  # the title names it
     detail = "\n".join(hunks(question.detail)) if is_one_file else question.detail
     while True:
-        sheet = Sheet(revealed(detail), _SYNTAXES[kind])
+        sheet = Sheet(unpadded(revealed(detail)), _SYNTAXES[kind])
         chosen = await _ask(
             app, (RunApproval if stop else Approval)(_TITLES[kind], title, sheet, options, stop)
         )

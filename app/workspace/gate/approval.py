@@ -3,6 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple
 
+from foldchat.widgets.plain.text import revealed
+
+EVERY = "every {} in this folder, until foldchat exits"  # what "always" allows
+
 
 class Question(NamedTuple):
     """`detail` is an edit's diff, a command's text, or why a file or an output is sensitive."""
@@ -11,9 +15,14 @@ class Question(NamedTuple):
     title: str
     detail: str
 
+    @property
+    def heading(self) -> str:
+        """The title, safe to draw, on one line."""
+        return revealed(self.title).replace("\n", "␊").replace("\t", "␉")
+
 
 class Answer(NamedTuple):
-    """With "always", this kind is allowed for the whole chat. A sensitive question never is."""
+    """With "always", no more of this kind is asked. A sensitive question always is."""
 
     verdict: Literal["yes", "no", "always"]
     reason: str = ""  # with a no, for the model

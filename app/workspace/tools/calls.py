@@ -18,11 +18,13 @@ from ..gate.masks import masked_note
 from .command import RunCommand
 from .edit import EditFile
 from .looking import ListFiles, ReadFile, Recall, SearchFiles
+from .repair import repaired_arguments
 from .tool import Means, Tool, row, short
 
 WORTH_A_THREAD = 20_000  # characters
 LEVELS = ("off", "read", "edit")
 TOOLS: tuple[type[Tool], ...] = (ListFiles, ReadFile, SearchFiles, Recall, EditFile, RunCommand)
+_NAMED = {tool.name: tool for tool in TOOLS}
 
 
 @cache
@@ -36,7 +38,7 @@ async def run_tool(call: ToolCall, level: str, means: Means) -> Part:
     try:
         tool = _parsed(call, level)
         title = tool.title
-        async with means.gate.watching() if tool.level == "edit" else nullcontext():
+        async with means.gate.watching() if acts(call) else nullcontext():
             part = await tool.run(means)
     except Declined as no:
         part = Part(str(no), summary=row(title, "declined"), outcome="declined")
@@ -54,6 +56,18 @@ def masked(part: Part, gate: Gate) -> Part:
     if note := masked_note(text):
         summary = f"{summary} · {note}"
     return replace(part, text=text, summary=summary, diff=gate.mask(part.diff))
+
+
+def repaired(call: ToolCall) -> ToolCall:
+    """As it is run, stored and sent back. Only for a call that arrived whole."""
+    if not (tool := _NAMED.get(call.name.removeprefix("functions."))):
+        return call
+    return replace(call, name=tool.name, arguments=repaired_arguments(call.arguments, tool))
+
+
+def acts(call: ToolCall) -> bool:
+    """Whether it may change anything."""
+    return call.name in _NAMED and _NAMED[call.name].level == "edit"
 
 
 def title_of(call: ToolCall) -> str:
@@ -82,7 +96,7 @@ def _schema(tool: type[Tool]) -> dict[str, Any]:
 def _parsed(call: ToolCall, level: str) -> Tool:
     offered = {tool.name: tool for tool in _offered(level)}
     if not (tool := offered.get(call.name)):
-        needed = next((each.level for each in TOOLS if each.name == call.name), "")
+        needed = _NAMED[call.name].level if call.name in _NAMED else ""
         why = f"There is no tool {short(call.name)!r}."
         if needed:
             why = f"{call.name} is not allowed in this chat. The user can type /tools {needed}."

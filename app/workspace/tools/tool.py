@@ -16,7 +16,7 @@ LONGEST_TITLE = 80
 
 
 class Means(NamedTuple):
-    """A slow tool gives `so_far` all of its result so far, which stands if it is stopped.
+    """A slow tool gives `so_far` its result so far, masked. That stands if it is stopped.
 
     Each such report is stored, so a few in a second are enough.
     """

@@ -111,3 +111,34 @@ def test_an_imported_chat_brings_no_tools_and_no_approvals(cli, server, home, mo
     assert not Chat(fork(imported, 2)[0]).settings
     server.queue(tool_reply(TALLY))
     assert "✗" in cli(*ASK, "Go").err and Path("tally").read_text() == "ran\n"
+
+
+def test_a_yes_to_all_does_not_follow_the_chat_into_another_run(cli, server, monkeypatch):
+    server.queue(tool_reply(TALLY), reply("ok"), tool_reply(TALLY))
+    with Terminal([*FOLDCHAT, *ASK, "Go"]) as terminal:
+        terminal.expect("every command in this folder, until foldchat exits")
+        terminal.expect("Allow it?")
+        terminal.type("a\r")
+        assert terminal.wait() == 0
+    monkeypatch.chdir("..")
+    assert "declined" in cli("ask", "--continue", "go").err and not Path("tally").exists()
+
+
+def test_all_that_will_run_is_on_the_screen_before_a_yes_counts(server):
+    padded = "touch HIDDEN;" + "\n" * 60 + " " * 2_000 + "ls \u202e\r"
+    long = "touch first\n" + "true;" * 400 + "\ntouch last"
+    server.queue(tool_reply(*(tool_call("run_command", command=c) for c in (padded, long, long))))
+    with Terminal([*FOLDCHAT, *ASK, "Go"], columns=80, rows=24) as terminal:
+        terminal.expect("Allow it?")
+        shown = "touch HIDDEN;\r\n‹59 blank lines›\r\n ‹2,000 blanks› ls ‹U+202E›␍"
+        assert shown in terminal.output.decode()
+        terminal.expect("more to read", start := terminal.type("n\r"))
+        page = terminal.output[start:].decode().partition("run a command")[2].split("\r\n")
+        assert len(page) <= 24 and max(map(len, page)) <= 80 and page[1] == "touch first"
+        terminal.expect("Allow it?", terminal.type("y\r"))
+        assert b"touch last" in terminal.output and not Path("first").exists()
+        terminal.expect("more to read", terminal.type("y\r"))
+        terminal.type("too long\r")
+        assert terminal.wait() == 0
+    assert Path("last").exists() and not Path("HIDDEN").exists()
+    assert "too long" in results(server.requests[-1])[2]

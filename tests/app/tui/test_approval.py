@@ -65,7 +65,7 @@ async def test_typing_never_answers_and_reaches_the_draft(ready, before, after):
 
 
 async def test_nothing_of_a_command_is_hidden_without_a_sign(ready):
-    command = "echo \x1b[2K\u202eok\u200b\r\n" + "\n" * 40 + "touch last"
+    command = "echo \x1b[2K\u202eok\u200b\r\n" + "#\n" * 40 + "touch last"
     async with running(size=(80, 24)) as ui:
         await asked(ui, Question("command", "run", command))
         await ui.sees("echo ␛[2K‹U+202E›ok‹U+200B›␍", "more below", "tell the model why")
@@ -74,10 +74,47 @@ async def test_nothing_of_a_command_is_hidden_without_a_sign(ready):
         assert "more below" not in ui.text
 
 
-async def test_something_sensitive_is_never_allowed_for_the_whole_chat(ready):
+async def test_something_sensitive_is_never_allowed_for_good(ready):
     async with running() as ui:
         await asked(ui, Question("sensitive", "read .env", "It may hold a secret."))
         await ui.sees("It may hold a secret.")
         await ui.press("a")
         await ui.pilot.pause(0.5)
-        assert ui.top == "Approval" and "in this chat" not in ui.text
+        assert ui.top == "Approval" and "in this folder" not in ui.text
+
+
+@pytest.mark.parametrize("padding", ["\n" * 60, " " * 3_000, "\t" * 900, " \t\n" * 60], ids=len)
+async def test_padding_pushes_nothing_out_of_view(ready, padding):
+    async with running(size=(80, 24)) as ui:
+        worker = await asked(ui, Question("command", "run", f"touch HIDDEN;{padding}ls -l"))
+        await ui.sees("touch HIDDEN;", "blank", "ls -l", "in this folder, until foldchat exits")
+        await ui.press("y")
+        assert await worker.wait() == Answer("yes")
+
+
+@pytest.mark.parametrize("keys", ["y", "a", "up up enter", "end y"])
+@pytest.mark.parametrize("filler", ["true\n" * 40, "true;" * 700], ids=["lines", "one line"])
+async def test_a_yes_waits_until_all_of_a_command_was_shown(ready, filler, keys):
+    async with running(size=(80, 24)) as ui:
+        worker = await asked(ui, Question("command", "run", f"{filler}\ntouch last"))
+        await ui.press(*keys.split())
+        await ui.sees("Not yet")
+        await ui.press(*["pagedown"] * 5)
+        await ui.sees("touch last")
+        assert ui.top == "Approval"
+        await ui.press("pageup", "y")
+        assert await worker.wait() == Answer("yes")
+
+
+async def test_a_long_path_keeps_its_name_and_a_long_diff_can_be_skipped_to_its_end(ready):
+    path = "first/" + "深い folder/" * 30 + "the_name.py"
+    diff = f"--- a/{path}\n+++ b/{path}\n@@ -0,0 +1,99 @@\n" + "+x = 1\n" * 98 + "+last\n"
+    async with running(size=(80, 24)) as ui:
+        worker = await asked(ui, Question("edit", f"edit {path}", diff))
+        await ui.sees("edit …", "edit first/", "+x = 1")
+        await ui.press("y")
+        await ui.sees("Not yet")
+        await ui.press("end")
+        await ui.sees("+last", "folder/the_name.py")
+        await ui.press("y")
+        assert await worker.wait() == Answer("yes")

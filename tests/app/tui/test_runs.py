@@ -133,8 +133,9 @@ async def test_always_covers_one_kind_until_tools_are_set_again(working, source)
         await answer(ui, "Run this command?", "y")
         await ui.sees("Over.", "! m4.1 echo hi; exit 3 · exit 3", "edits allowed")
         assert "x = 3" in source.read_text()
-        assert "edits" in ui.chat.settings and "edits" not in Chat(fork(ui.chat, 5)[0]).settings
-        await ui.do("/tools edit")
+        assert "edits" not in ui.chat.settings
+        await ui.enter("/tools edit")
+        await ui.sees("You will be asked")
         await ui.enter("Once more")
         await ui.sees("Make this edit?")
         assert "edits allowed" not in ui.text

@@ -209,20 +209,19 @@ async def test_a_run_goes_on_past_its_limit_if_the_user_agrees(open_session, ser
     assert (await say(session, "Go", user)).text == "Done." and user.offers == [25]
 
 
-async def test_always_holds_for_one_kind_in_one_chat_until_it_is_undone(open_session, server):
+async def test_always_holds_for_one_kind_in_this_folder_and_this_run(open_session, server, project):
     async def asked(session, *answers):
         user = User(*answers)
         server.queue(tool_reply(TALLY, TALLY), reply("ok"))
         await say(session, "Go", user)
         return len(user.questions)
 
-    assert await asked(open_session(tools="edit"), Answer("always")) == 1
-    assert await asked(open_session("other", tools="edit")) == 2
-    session = open_session()
-    assert await asked(session) == 0 and not session.allows("edit")
-    [number] = [n for n, action in enumerate(session.chat.log) if action.kind == "set"]
-    session.do(manual.undo(session.chat, number))
+    session = open_session(tools="edit")
+    assert await asked(session, Answer("always")) == 1
+    assert await asked(session) == 0 and session.allowed == ["command"]
+    session.services.folder = project.parent
     assert await asked(session) == 2
+    assert await asked(open_session()) == 2
 
 
 async def test_a_secret_is_asked_about_every_time(open_session, server):
