@@ -2,71 +2,226 @@
 
 import asyncio
 import os
+import re
+import threading
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from ...errors import FoldchatError
-from ..disk.places import Place
+from ..disk.ignoring import IGNORED, walk
+from ..disk.places import Place, locate
+from ..disk.reading import read_file
 from ..disk.text_file import TextFile, load
-from . import guard
 from .approval import Ask
+from .guard import BY_NAME, allow, why_sensitive
 from .masks import MASK, Masker, masks_in
+from .memory import Memory
+from .passwords import is_secret
+from .secret_files import has_secret_name, secret_files
+
+MOST_WATCHED = 500_000
+# What people give a local server that wants some key. Masking it would garble ordinary text.
+_STAND_IN = re.compile(
+    r"[a-z]{0,11}|(?:[_ -]|sk|not?|key|api|needed|required|used|lm|studio|llama|cpp|local|dummy"
+    r"|none|empty|placeholder|x)+",
+    re.IGNORECASE,
+)
+_DUMPS = re.compile(r"\b(?:base32|base64|xxd|od|hexdump|rev)\b")
 
 
 class Gate:
     def __init__(
-        self, folder: Path, key_names: Callable[[], Iterable[str]] = lambda: ["FOLDCHAT_API_KEY"]
+        self,
+        folder: Path,
+        key_names: Callable[[], Iterable[str]] = lambda: ["FOLDCHAT_API_KEY"],
+        memory: Memory | None = None,
     ) -> None:
         self.folder, self._key_names = folder, key_names
-        self.allows_secrets = False
-        self._masker = Masker(os.urandom(16))
+        self._memory = memory or Memory()
+        self._masker = Masker(self._memory.salt)
+        self._stamps: dict[str, object] | None = None  # of the secret files that were read
+        self._learning = threading.Lock()
+        self._comparing: threading.Thread | None = None
+        root = folder.resolve()
+        inside = (path for path in self._memory.unignored() if path.is_relative_to(root))
+        self._masker.unignored = {str(path.relative_to(root)): True for path in inside}
 
-    def masker(self) -> Masker:
-        for name in self._key_names():
-            self.hold_key(os.environ.get(name, "").strip())
-        return self._masker
+    @property
+    def allows_secrets(self) -> bool:
+        return self._masker.allows_secrets
+
+    @allows_secrets.setter
+    def allows_secrets(self, allows: bool) -> None:
+        self._masker.allows_secrets = allows
+
+    # Likely secrets
 
     def mask(self, text: str, name: str = "") -> str:
-        return self.masker().mask(text, name)
+        """`name` is that of the file, if the text is one's."""
+        self._learn()
+        return self._kept(self._masker.mask(text, name)) if text else text
 
     def mask_output(self, text: str, command: str) -> str:
+        """It first reads each secret file that the command names, or that grep names in `text`."""
+        words = {*re.findall(r"[\w.~/-]+", command.replace("$HOME", "~"))}
+        named = [word for word in words if has_secret_name(word)]
+        printed = filter(has_secret_name, set(re.findall(r"(?m)^([\w./~-]{1,300}):", text)))
+        self._learn(str(self.folder / os.path.expanduser(path)) for path in (*named, *printed))
+        if named and _DUMPS.search(command) and not self.allows_secrets:
+            text = re.sub(r"[^\n]{8,}", lambda line: self._mask_unless_released(line[0]), text)
         return self.mask(text)
 
+    def masker(self) -> Masker:
+        """Up to date, for work on many files."""
+        self._learn()
+        if self._comparing:
+            self._comparing.join()
+        return self._masker
+
     def unmask(self, text: str, original: str, name: str = "") -> str:
-        own = masks_in(self.mask(original, name))
-        if unknown := [mask for mask in masks_in(text) if mask not in own]:
-            raise FoldchatError(f"{unknown[0]} stands for no secret in this file.")
-        return MASK.sub(lambda found: self._masker.values.get(found[0], found[0]), text)
+        """A file's new text with its real values. No other file's secret can be moved into it."""
+        if not (masks := masks_in(text)):
+            return text
+        own, values = masks_in(self.mask(original, name)), self._masker.values
+        for mask in masks:
+            is_released = values.get(mask) in self._masker.released and values[mask] in original
+            if not (mask in own or is_released):
+                raise FoldchatError(
+                    f"{mask} is a mask that stands for no secret in {name or 'that file'}, so "
+                    "nothing was written. Leave it out, or have the user put the value in."
+                )
+        return MASK.sub(lambda found: found[0] if found[0] in original else values[found[0]], text)
 
     def refuse_masks(self, text: str) -> None:
         if masks := masks_in(text):
-            raise FoldchatError(f"{masks[0]} is a mask, not the secret's value.")
+            raise FoldchatError(
+                f"{masks[0]} is a mask, not the secret's value. Have the command read the value "
+                "from where it is kept, or change the file with edit_file."
+            )
+
+    def can_release(self, mask: str) -> bool:
+        value = self._masker.values.get(mask)
+        return value is not None and value not in self._masker.keys | self._masker.released
+
+    def release(self, masks: Iterable[str]) -> None:
+        """Until the app ends."""
+        self._masker.released.update(self._masker.values[m] for m in masks if self.can_release(m))
+
+    @property
+    def releases(self) -> int:
+        """It grows when a text that was masked may no longer be."""
+        return len(self._masker.released)
+
+    # foldchat's own keys
 
     def hold_key(self, key: str) -> None:
-        if len(key) >= 8:
+        if len(key) >= 8 and not _STAND_IN.fullmatch(key):
             self._masker.keys.add(key)
 
     def without_keys(self, text: str) -> str:
-        for key in self.masker().keys:
-            text = text.replace(key, self._masker.mask_of(key))
-        return text
+        self._hold_keys()
+        clean = self._masker.without_keys(text)
+        return text if clean is text else self._kept(clean)
 
     def with_keys(self, text: str) -> str:
-        for key in self.masker().keys:
+        self._hold_keys()
+        for key in list(self._masker.keys):
             text = text.replace(self._masker.mask_of(key), key)
         return text
 
     def environment(self) -> dict[str, str]:
-        names = set(self._key_names())
-        return {name: value for name, value in os.environ.items() if name not in names}
+        """For a command. A copy of a key under another name is left out too."""
+        names, found = set(self._key_names()), os.environ.items()
+        return {n: value for n, value in found if n not in names and self.without_keys(value) == value}
+
+    # Files that need a yes
 
     async def reach(self, typed: str, ask: Ask, verb: str) -> Place:
-        return (await guard.reach(typed, self.folder, ask, verb))[0]
+        return (await self._reach(typed, ask, verb))[0]
 
     async def open_text(self, typed: str, ask: Ask, verb: str) -> TextFile:
-        return await asyncio.to_thread(load, await self.reach(typed, ask, verb))
+        """With its real text. A yes to reading a file such as .env releases the values in it."""
+        place, why = await self._reach(typed, ask, verb)
+        file = await asyncio.to_thread(load, place)
+        if why == BY_NAME and verb in ("read", "search"):
+            self.release(masks_in(await asyncio.to_thread(self.mask, file.text, place.name)))
+        return file
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
-        yield
+        """Around what the model does: a file that git ignored before it stays sensitive."""
+        await asyncio.to_thread(self.masker)  # the last comparison has ended
+        before = await asyncio.to_thread(self._ignored)
+        try:
+            yield
+        finally:
+            if before:  # not awaited, since Esc must not come between an edit and its record
+                self._comparing = threading.Thread(target=self._compare, args=[before])
+                self._comparing.start()
+
+    def unignored(self) -> list[str]:
+        return sorted(name for name, holds in self.masker().unignored.items() if holds)
+
+    def release_path(self, name: str) -> None:
+        """For good: the user wants it out of .gitignore."""
+        del self._masker.unignored[name]
+        self._memory.change_unignored(remove=[self.folder.resolve() / name])
+
+    async def _reach(self, typed: str, ask: Ask, verb: str) -> tuple[Place, str]:
+        """Asks before anything is known of a sensitive file: even "no match" would tell of it."""
+
+        def look() -> tuple[Place, str]:
+            place = locate(typed, self.folder)
+            was_ignored = self.masker().was_ignored(place.name)
+            earlier = "git ignored it until the model changed that" * was_ignored
+            return place, why_sensitive(place) or earlier
+
+        place, why = await asyncio.to_thread(look)
+        if why:
+            await allow(ask, verb, place.name, why)
+            if self._masker.was_ignored(place.name) and os.path.isdir(place.path):
+                self._masker.unignored[place.name] = False
+        return place, why
+
+    def _ignored(self) -> set[str]:
+        with suppress(FoldchatError):  # with no git, no file can be read at all
+            found = islice(walk(self.folder.resolve()), MOST_WATCHED)
+            return {path.rstrip("/") for path, why in found if why == IGNORED}
+        return set()
+
+    def _compare(self, before: set[str]) -> None:
+        root, still = self.folder.resolve(), Masker(unignored=dict.fromkeys(self._ignored(), True))
+        lost = [p for p in before if not still.was_ignored(p) and os.path.lexists(root / p)]
+        if lost:
+            self._masker.unignored.update(dict.fromkeys(lost, True))
+            self._memory.change_unignored(add=(root / path for path in lost))
+
+    def _hold_keys(self) -> None:
+        for name in self._key_names():
+            self.hold_key(os.environ.get(name, "").strip())
+
+    def _learn(self, more: Iterable[str] = ()) -> None:
+        """Takes in the values of the project's secret files, and at first the environment's."""
+        self._hold_keys()
+        with self._learning:
+            if is_first := self._stamps is None:
+                for name, value in os.environ.items():
+                    if len(value) >= 8 and is_secret(name, value) and "PWD" not in name:
+                        self._masker.know(value)
+            stamps = self._stamps = self._stamps or {}
+            for path in [*secret_files(self.folder.resolve(), is_deep=is_first), *stamps, *more]:
+                with suppress(OSError, FoldchatError):
+                    status = os.stat(path)
+                    if stamps.get(path) != (stamp := (status.st_ctime_ns, status.st_size)):
+                        stamps[path] = stamp
+                        self._masker.learn(read_file(Path(path), path, 100_000).text)
+
+    def _mask_unless_released(self, value: str) -> str:
+        return value if value in self._masker.released else self._masker.mask_of(value)
+
+    def _kept(self, masked: str) -> str:
+        if "[secret:" in masked:
+            self._memory.keep_salt()
+        return masked

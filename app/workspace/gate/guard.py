@@ -9,7 +9,10 @@ from ..disk.ignoring import is_ignored
 from ..disk.places import Place, locate
 from ..disk.text_file import TextFile, load
 from .approval import Ask, Question
-from .secrets import secret_in, secret_in_file
+from .secret_files import has_secret_name
+from .secrets import secret_in
+
+BY_NAME = "files of this name usually hold secrets"
 
 
 class Declined(FoldchatError):
@@ -49,13 +52,13 @@ async def open_text(typed: str, folder: Path, ask: Ask, verb: str) -> TextFile:
 def why_sensitive(place: Place) -> str:
     """Going by its name, both as it was typed and with links resolved. "" if it is not."""
     as_typed = Path(os.path.normpath(place.folder / os.path.expanduser(place.typed)))
-    for path in {place.path, as_typed}:
+    for path in dict.fromkeys((as_typed, place.path)):
         if not path.is_relative_to(place.folder):
             continue
         if ".git" in map(str.lower, path.relative_to(place.folder).parts):
             return "it is part of .git"
-        if why := not os.path.isdir(path) and secret_in_file(path, ""):
-            return why
+        if has_secret_name(path.name) and not os.path.isdir(path):
+            return BY_NAME
         if is_ignored(path, place.folder):
             return "git ignores it"
     return ""

@@ -1,13 +1,18 @@
 """Putting a mask in the place of each secret in a text."""
 
 import re
+from collections.abc import Iterator
 from hashlib import blake2b
 
 from msgspec import Struct, field
 
-from .secrets import has_secret_name, is_distinctive, secrets_in
+from .passwords import is_random, is_secret, passwords_in
+from .secret_files import entries_in, has_secret_name
+from .tokens import Span, private_keys_in, tokens_in
 
 MASK = re.compile(r"\[secret:[0-9a-f]{8}\]")
+MOST_KNOWN = 500  # each is looked for in every text
+_BLOCK = re.compile(rf"({MASK.pattern})(?:(?:\s|\\n)+{MASK.pattern})*")
 
 
 def masks_in(text: str) -> list[str]:
@@ -15,38 +20,107 @@ def masks_in(text: str) -> list[str]:
 
 
 def masked_note(text: str) -> str:
-    """For a step's row: "2 secrets masked", or "" if there are none."""
-    count = len(masks_in(text))
+    """Such as "2 secrets masked", or "" if there are none. The lines of a key count as one."""
+    count = len(set(_BLOCK.findall(text)))
     return f"{count} secret{'s' * (count > 1)} masked" if count else ""
 
 
 class Masker(Struct):
-    """What the gate knows, as plain data, so that a child process can be given a copy."""
+    """What the gate knows, as plain data. Threads share it, so loops go over copies."""
 
     salt: bytes = b""
+    allows_secrets: bool = False
     keys: set[str] = field(default_factory=set)
-    known: set[str] = field(default_factory=set)
+    """foldchat's own, which nothing releases."""
+    known: dict[str, int] = field(default_factory=dict)
+    """Texts that end in a secret wherever they stand, each with the offset at which it starts."""
     released: set[str] = field(default_factory=set)
-    unignored: set[str] = field(default_factory=set)
+    unignored: dict[str, bool] = field(default_factory=dict)
+    """Paths that git ignored until the model changed that, and folders in them that are allowed."""
     values: dict[str, str] = field(default_factory=dict)
+    """What each mask stands for."""
 
     def mask(self, text: str, name: str = "") -> str:
         """Every line stays a line, and a text that is masked already stays as it is."""
-        for start, end in sorted(secrets_in(text, name), reverse=True):
-            if is_distinctive(value := text[start:end]):
-                self.known.add(value)
-        for value in self.keys | (self.known - self.released):
-            text = text.replace(value, self.mask_of(value))
+        text = self.without_keys(text)
+        if self.allows_secrets:
+            return text
+        pieces, done = [], 0
+        for start, end in self._spans(text, name):
+            if (value := text[start:end]) not in self.released:
+                pieces += [text[done:start], self.mask_of(value)]
+                done = end
+        return "".join([*pieces, text[done:]])
+
+    def without_keys(self, text: str) -> str:
+        for key in sorted(self.keys, key=len, reverse=True):
+            if key in text:
+                text = text.replace(key, self.mask_of(key))
         return text
 
     def mask_of(self, value: str) -> str:
+        """The salt keeps whoever reads a mask from testing guesses against it."""
         digest = blake2b(value.encode(errors="replace"), digest_size=4, key=self.salt)
         self.values[mask := f"[secret:{digest.hexdigest()}]"] = value
         return mask
+
+    def learn(self, text: str) -> None:
+        """From a file such as .env. A value that may be a plain word is known only by its name."""
+        for name, start, at, end in entries_in(text):
+            value = text[at:end]
+            is_long = len(value) >= (8 if value.isalpha() or value.isdigit() else 6)
+            is_sure = not name or is_secret(name, value) or (len(value) > 11 and is_random(value))
+            if is_long and is_sure:
+                self.know(value)
+            else:
+                self.know(text[start:end], at - start)
+        self._found(text)
+
+    def know(self, text: str, offset: int = 0) -> None:
+        if len(self.known) < 4 * MOST_KNOWN:
+            self.known[text] = offset
 
     def withholds(self, name: str) -> bool:
         """Whether a listing or a search passes over this file, named from the working folder."""
         return has_secret_name(name) or self.was_ignored(name)
 
     def was_ignored(self, name: str) -> bool:
-        return any(name == each or name.startswith(f"{each}/") for each in self.unignored)
+        while name and self.unignored and name not in self.unignored:
+            name = name.rpartition("/")[0]
+        return self.unignored.get(name, False)
+
+    def _spans(self, text: str, name: str) -> list[Span]:
+        """In order. Those that overlap are joined, and the masks in the text are left out."""
+        found = self._found(text)
+        if has_secret_name(name):
+            self.learn(text)
+            found += [(at, end) for _, _, at, end in entries_in(text)]
+        joined: list[Span] = []
+        for start, end in sorted([*found, *self._known_in(text)]):
+            if joined and start < joined[-1][1]:
+                start, before = joined.pop()
+                end = max(end, before)
+            joined.append((start, end))
+        return [span for span in joined if not _touches_mask(text, *span)]
+
+    def _found(self, text: str) -> list[Span]:
+        """A value that no ordinary text would hold is masked from now on, wherever it stands."""
+        spans = [*tokens_in(text), *private_keys_in(text), *passwords_in(text)]
+        spans = [span for span in spans if not _touches_mask(text, *span)]
+        for start, end in spans:
+            if end - start >= 8 and len(self.known) < MOST_KNOWN and is_random(text[start:end]):
+                self.know(text[start:end])
+        return spans
+
+    def _known_in(self, text: str) -> Iterator[Span]:
+        for known, offset in list(self.known.items()):
+            end = 0
+            while (at := text.find(known, end)) >= 0:
+                end = at + len(known)
+                if not (offset and text[end : end + 1].isalnum()):
+                    yield at + offset, end
+
+
+def _touches_mask(text: str, start: int, end: int) -> bool:
+    reach = len("[secret:00000000]") - 1
+    return bool(MASK.search(text, max(0, start - reach), end + reach))
