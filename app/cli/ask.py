@@ -98,7 +98,7 @@ def _piped() -> str:
 
 def _outgoing(services: Services, text: str, piped: str) -> Typed | Draft:
     if not text.strip():
-        return drafting.literal(services, piped.removesuffix("\n"))
+        return drafting.piped(services, piped.removesuffix("\n"), notice)
     return Typed(text, (Paste("stdin", piped),) if piped.strip() else ())
 
 

@@ -11,18 +11,31 @@ from foldchat.folding.log.events import Change, Image, Part
 from ..errors import FoldchatError
 from ..workspace.attaching.files import read_again, stamp_of
 from ..workspace.disk.reading import Attachment
-from ..workspace.gate.secrets import new_secret
 from .services import Services
 
 
 def part_of(services: Services, found: Attachment) -> Part:
-    """Only an image is counted yet. Its bytes wait in memory until the part is recorded."""
+    """Only an image is counted yet. Its bytes wait in memory until the part is recorded.
+
+    A file such as .env is not masked: it goes whole or not at all, as the user answers.
+    """
     part = Part(found.text, kind=found.kind, name=found.name, origin=found.origin)
+    part = through_gate(services, part, is_whole=bool(found.secret))
     if picture := found.picture:
         image = Image(services.images.put(picture.data), picture.media_type)
         frame = services.counter.count(part.frame())
         return replace(part, image=image, tokens=picture.tokens + frame)
     return part
+
+
+def through_gate(services: Services, part: Part, *, is_whole: bool = False) -> Part:
+    """If anything was masked, its summary says so."""
+    from ..workspace.gate.masks import masked_note
+
+    gate = services.gate
+    text = gate.without_keys(part.text) if is_whole else gate.mask(part.text)
+    name, note = gate.without_keys(part.name), masked_note(text)
+    return replace(part, text=text, name=name, summary=f"{name} · {note}" if note else "")
 
 
 class _Seen(NamedTuple):
@@ -76,6 +89,7 @@ class Disk:
         stamp = stamp_of(part.name, part.origin, services.folder)
         if stamp is None:  # here the name means another file, which the user never attached
             return _Seen(part, stamp)
+        stamp += (services.gate.releases,)
         if (seen := self._seen.get(place)) and (seen.part, seen.stamp) == (part, stamp):
             if seen.found and seen.found.picture:  # later drafts may have crowded it out
                 services.images.put(seen.found.picture.data)
@@ -85,10 +99,11 @@ class Disk:
         except FoldchatError:
             return _Seen(part, stamp, Change(*place))
         now = replace(part_of(services, found), name=part.name)
-        if (now.text, now.image) == (part.text, part.image):
+        # The text on disk may have been sent unmasked in an earlier run.
+        if part.text in (now.text, found.text) and now.image == part.image:
             return _Seen(part, stamp)
         now = replace(now, tokens=now.size(services.counter.count))
-        return _Seen(part, stamp, Change(*place, now, new_secret(found, part.text)), found)
+        return _Seen(part, stamp, Change(*place, now, found.secret), found)
 
 
 def secrets_in(changes: list[Change]) -> list[str]:

@@ -42,6 +42,7 @@ class Project:
         self.root = next(roots, folder)
         inside = above[: above.index(self.root) + 1]
         self._agents = next((p / AGENTS for p in inside if os.path.isfile(p / AGENTS)), None)
+        self._services = services
         self._notes = ProjectNotes(services.chats.database, self.root)
 
     @property
@@ -78,7 +79,8 @@ class Project:
             raise FoldchatError(f"It may be a secret: {found.secret}. {_ANYWAY}")
         if unasked and not self._agents.resolve().is_relative_to(self.root):
             raise FoldchatError(f"It links out of the project. {_ANYWAY}")
-        return found.text.strip()
+        gate, text = self._services.gate, found.text.strip()
+        return gate.without_keys(text) if found.secret else gate.mask(text)
 
     def start(self, chat: Chat) -> str:
         """Gives a chat with no message the project's rules. Answers with a warning, if any.
@@ -91,7 +93,7 @@ class Project:
         wanted, warning = {kept.key: kept for kept in self.kept}, ""
         try:
             if self.uses_agents and (text := self.agents_text(unasked=True)):
-                wanted = {AGENTS_KEY: Kept("rule", text), **wanted}
+                wanted, warning = {AGENTS_KEY: Kept("rule", text), **wanted}, masked_warning(text)
         except FoldchatError as error:
             warning = f"This chat starts without {AGENTS}. {error}"
         for rule in list(chat.rules.values()):
@@ -101,6 +103,12 @@ class Project:
             if all(rule.text != kept.text for rule in chat.rules.values()):
                 chat.record(replace(keyed_rule(chat, kept, key), reason=_reason(key)))
         return warning
+
+
+def masked_warning(text: str) -> str:
+    from ..workspace.gate.masks import masked_note
+
+    return f"{AGENTS} · {note}." if (note := masked_note(text)) else ""
 
 
 def keyed_rule(chat: Chat, kept: Kept, key: str) -> Action:

@@ -42,16 +42,20 @@ class Services:
     counter: Counter = field(default_factory=Counter)
     folder: Path = field(default_factory=Path)
     allowed: set[tuple[Path, str]] = field(default_factory=set)  # each "yes to all", by folder
+    is_reading: bool = False  # no file is created
+    _gate: "Gate | None" = None
     _models: dict[tuple[str, str], Model] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.chats.plan = self._planned
+        self.chats.database.scrub = lambda text: self.gate.without_keys(text)
 
     @classmethod
     def open(cls, flags: Flags | None = None, *, reading: bool = False) -> "Services":
         """With `reading`, no file is created."""
         settings = ConfigFile(paths.config_file())
-        return cls(flags or Flags(), settings, Chats(Database(paths.store_file(), reading=reading)))
+        chats = Chats(Database(paths.store_file(), reading=reading))
+        return cls(flags or Flags(), settings, chats, is_reading=reading)
 
     @classmethod
     def scratch(cls, flags: Flags) -> "Services":
@@ -63,13 +67,19 @@ class Services:
         """Imported late: the first paint needs no connection."""
         from ..providers.client import Client
 
-        return Client()
+        return Client(hold_key=lambda key: self.gate.hold_key(key))
 
-    @cached_property
+    @property
     def gate(self) -> "Gate":
-        from ..workspace.gate.gate import Gate
+        """Imported late: the first paint needs none."""
+        if self._gate is None or self._gate.folder != self.folder:
+            from ..workspace.gate.gate import Gate
+            from ..workspace.gate.memory import Memory
 
-        return Gate(self.folder, self._key_names)
+            store = self.chats.database.path
+            memory = Memory(store.parent if store else None, reading=self.is_reading)
+            self._gate = Gate(self.folder, self._key_names, memory)
+        return self._gate
 
     @property
     def images(self) -> Images:

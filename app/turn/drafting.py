@@ -1,7 +1,7 @@
 """From what the user typed to the engine's draft: pastes, files and command output."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -14,11 +14,15 @@ from foldchat.widgets.plain.typed import Typed
 
 from .. import workspace
 from ..errors import FoldchatError
-from ..session.disk import part_of
+from ..session.disk import part_of, through_gate
 from ..session.services import Services
 from ..workspace import Attachment
+from ..workspace.attaching.files import some
 from ..workspace.disk.reading import MAX_BYTES
-from ..workspace.gate.secrets import secret_in
+from ..workspace.gate.masks import masked_note, masks_in
+
+_OWN_KEY = "The message holds a provider's key, which is masked."
+_RELEASE = "To send a value, use /release, or --allow-secrets with ask."
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Drafted:
     draft: Draft
     commands: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()  # what the text names that is not attached
+    notes: tuple[str, ...] = ()  # what is masked, or named and not attached
 
 
 async def preview(services: Services, typed: Typed) -> Drafted:
@@ -47,7 +51,14 @@ def literal(services: Services, text: str, parts: Sequence[Part] = ()) -> Draft:
     """Text that is not the user's typing, in which @ and ! mean nothing."""
     check_size(text, parts)
     parts = [structs.replace(p, text=_valid(p.text), name=_valid(p.name)) for p in parts]
-    return Draft.of(_valid(text), services.counter.count, parts)
+    return Draft.of(services.gate.without_keys(_valid(text)), services.counter.count, parts)
+
+
+def piped(services: Services, text: str, tell: Callable[[str], object]) -> Draft:
+    """Piped input that is the whole message."""
+    if note := masked_note(text := services.gate.mask(text)):
+        tell(f"The piped input · {note}. {_RELEASE}")
+    return literal(services, text)
 
 
 def check_size(text: str, parts: Sequence[Part]) -> None:
@@ -67,11 +78,19 @@ def _drafted(services: Services, typed: Typed, outputs: Sequence[Attachment]) ->
     pastes = [Part(paste.text, kind="paste", name=paste.label) for paste in typed.pastes]
     check_size(typed.text, pastes)
     notes: list[str] = []
-    earlier = (Attachment(o.label, o.text, "output", secret_in(o.text)) for o in typed.outputs)
-    found = [*workspace.gather(typed.text, services.folder, notes.append), *earlier, *outputs]
-    parts = [*pastes, *(part_of(services, each) for each in found)]
-    secrets = tuple(f"{each.name}: {each.secret}" for each in found if each.secret)
-    return Drafted(literal(services, typed.text, parts), secrets=secrets, notes=tuple(notes))
+    earlier = (Attachment(output.label, output.text, "output") for output in typed.outputs)
+    files = workspace.gather(typed.text, services.folder, notes.append, services.gate.was_ignored)
+    found = [*files, *earlier, *outputs]
+    parts = [through_gate(services, paste) for paste in pastes]
+    parts += (part_of(services, each) for each in found)
+    draft = literal(services, typed.text, parts)
+    if masks_in(draft.parts[0].text) != masks_in(typed.text):
+        notes.append(_OWN_KEY)
+    if masked := [part.summary for part in parts if part.summary]:
+        notes.append(f"{some(masked)}. {_RELEASE}")
+    asked = (each for each in found if each.secret and not services.gate.allows_secrets)
+    secrets = tuple(f"{each.name}: {each.secret}" for each in asked)
+    return Drafted(draft, secrets=secrets, notes=tuple(notes))
 
 
 async def searched(chat: Chat, draft: Draft) -> Draft:

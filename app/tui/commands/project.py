@@ -13,7 +13,7 @@ from foldchat.widgets.plain.text import plural
 from foldchat.widgets.views.labels import DOT
 
 from ...errors import FoldchatError
-from ...session.project import AGENTS, AGENTS_KEY, Kept, Project, keyed_rule
+from ...session.project import AGENTS, AGENTS_KEY, Kept, Project, keyed_rule, masked_warning
 from .context import Context
 from .control import record
 from .table import Choice, Group, Id, Parameter
@@ -72,6 +72,8 @@ async def agents(ui: Context, how: str) -> Spans | str:
     else:
         key = "" if how else AGENTS_KEY
         said = await record(ui, lambda: keyed_rule(chat, Kept("rule", text), key))
+    if warning := masked_warning(text):
+        said = (*said, DOT, (warning, "warning"))
     return said if how else (*said, DOT, ("new chats here start with it", "soft"))
 
 

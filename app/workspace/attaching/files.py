@@ -12,7 +12,7 @@ from ..disk.decoding import Decoded
 from ..disk.ignoring import files_under
 from ..disk.places import origin_of
 from ..disk.reading import MAX_BYTES, Attachment, NotText, TooLarge, read_file, unreadable
-from ..gate.secrets import secret_in_file
+from ..gate.names import BY_NAME, has_secret_name
 from .pictures import is_image, read_image
 from .syntax import Mention, mentions_in
 
@@ -35,15 +35,18 @@ _IN_PACKAGE = re.compile(r"[a-z][\w-]*/[^*?]+\.(?:[jt]sx?|s?css|json|vue|svelte)
 _MAYBE_A_PATH = re.compile(r"[^(]*(?:/|\.\w)[^(]*|[A-Z][a-z]+file|README|LICENSE")
 
 Tell = Callable[[str], object]
+Test = Callable[[str], bool]
 
 
-def gather(text: str, folder: Path, tell: Tell = lambda note: None) -> list[Attachment]:
-    """`tell` gets a sentence for whatever the text names that is not attached."""
+def gather(
+    text: str, folder: Path, tell: Tell = lambda note: None, was_ignored: Test = lambda name: False
+) -> list[Attachment]:
+    """`tell` gets a sentence for whatever is named and not attached, or is not what it seems."""
     folder = folder.resolve()
     found: dict[str, Attachment] = {}
     size = 0
     for candidates in mentions_in(text):
-        for attachment in _mentioned(candidates, folder, tell):
+        for attachment in _mentioned(candidates, folder, tell, was_ignored):
             if attachment.name not in found:
                 found[attachment.name] = attachment
                 size += len(attachment.text.encode())
@@ -56,7 +59,7 @@ def gather(text: str, folder: Path, tell: Tell = lambda note: None) -> list[Atta
     if sum(each.kind == "image" for each in found.values()) > MAX_IMAGES:
         raise FoldchatError(f"A message takes up to {MAX_IMAGES} images. Name fewer.")
     if guessed := [f"{each.name} ({each.guess})" for each in found.values() if each.guess]:
-        tell(f"Not UTF-8: {_some(guessed)}.")
+        tell(f"Not UTF-8: {some(guessed)}.")
     return list(found.values())
 
 
@@ -93,12 +96,15 @@ def project_rules(folder: Path) -> Attachment | None:
     return rules if rules and rules.text.strip() else None
 
 
-def _mentioned(candidates: list[Mention], folder: Path, tell: Tell) -> Iterable[Attachment]:
+def _mentioned(
+    candidates: list[Mention], folder: Path, tell: Tell, was_ignored: Test
+) -> Iterable[Attachment]:
     for mention in candidates:
         path = _locate(mention.path, folder)
         if os.path.isdir(path):
-            return _files(mention, path, ("**",), folder, tell)
+            return _files(mention, path, ("**",), folder, tell, was_ignored)
         if os.path.lexists(path):
+            _tell_of_link(path, folder, tell)
             return [_named(path, mention, folder)]
     meant = next((each for each in candidates if _plainly_a_path(each, folder)), None)
     if meant is None:
@@ -108,7 +114,7 @@ def _mentioned(candidates: list[Mention], folder: Path, tell: Tell) -> Iterable[
     if _GLOB.search(meant.path):
         path = _locate(meant.path, folder)
         base = next(parent for parent in path.parents if os.path.isdir(parent))
-        return _files(meant, base, path.relative_to(base).parts, folder, tell)
+        return _files(meant, base, path.relative_to(base).parts, folder, tell, was_ignored)
     raise FoldchatError(
         f"There is no file {meant.path}. Correct the path, or put it in `backticks` to send it "
         "as text."
@@ -130,11 +136,12 @@ def _plainly_a_path(mention: Mention, folder: Path) -> bool:
 
 
 def _files(
-    mention: Mention, base: Path, glob: tuple[str, ...], folder: Path, tell: Tell
+    mention: Mention, base: Path, glob: tuple[str, ...], folder: Path, tell: Tell, was_ignored: Test
 ) -> Iterator[Attachment]:
     if mention.lines:
         raise FoldchatError(f"A range of lines needs one file, and {mention.path} is not one.")
-    empty = True
+    _tell_of_link(base, folder, tell)
+    empty, is_meant = True, was_ignored(_name(base, folder))
     left: dict[str, list[str]] = {}
 
     def leave_out(path: str, why: str) -> None:
@@ -145,6 +152,9 @@ def _files(
             try:
                 if is_image(path):
                     leave_out(str(path), "an image is attached only by name")
+                    continue
+                if was_ignored(_name(path, folder)) and not is_meant:
+                    leave_out(str(path), "ignored by git until the model changed that")
                     continue
                 yield _whole(path, folder)
                 empty = False
@@ -160,11 +170,17 @@ def _files(
             "in `backticks` to send it as text."
         )
     if left:
-        listed = "; ".join(f"{_some(names)} ({why})" for why, names in left.items())
+        listed = "; ".join(f"{some(names)} ({why})" for why, names in left.items())
         tell(f"@{mention.path} leaves out {listed}.")
 
 
-def _some(names: list[str]) -> str:
+def _tell_of_link(path: Path, folder: Path, tell: Tell) -> None:
+    target = Path(os.path.realpath(path))
+    if path.is_relative_to(folder) and not target.is_relative_to(folder):
+        tell(f"{_name(path, folder)} leads out of the working folder, to {_name(target, folder)}.")
+
+
+def some(names: list[str]) -> str:
     more = len(names) - MOST_NAMED
     return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
@@ -183,7 +199,7 @@ def _whole(path: Path, folder: Path) -> Attachment:
 
 
 def _attachment(path: Path, name: str, read: Decoded) -> Attachment:
-    secret = secret_in_file(path, read.text)
+    secret = BY_NAME * (has_secret_name(path.name) or has_secret_name(os.path.realpath(path)))
     return Attachment(name, read.text, "file", secret, origin_of(path), guess=read.guess)
 
 

@@ -10,7 +10,9 @@ from foldchat.folding.text.fences import fence_after
 AT = r"(?<![A-Za-z0-9_./\\@+=-])@"
 _ENDS_PATH = r'\s"`,;，。；：！？、（）【】《》「」『』“”‘’…—'
 _TRAILING = ".:!?)]}>'"
-_MENTION = re.compile(AT + rf'(?:"([^"]{{1,500}})"?(:[\d-]+)?|([^{_ENDS_PATH}]{{1,500}}))')
+_ESCAPE = re.compile(r"\\([ !-/:-@\[-^`{-~])")  # as a terminal writes a file that is dropped on it
+_QUOTED = r"""(?:"([^"]{1,500})"?|'([^']{1,500})')(:[\d-]+)?"""
+_MENTION = re.compile(AT + rf"(?:{_QUOTED}|((?:\\[ ,;\"]|[^{_ENDS_PATH}]){{1,500}}))")
 _PROSE_RESUMES = r"(?<=[!-~])(?=[\u3040-\u9fff\uac00-\ud7af])|'s\b|\b\*\*"  # slow to compile
 _BULLET_OR_QUOTE = re.compile(r"^(?:[-*>]|\d+\.) +")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,5})(?!`).+?(?<!`)\1(?!`)")
@@ -36,7 +38,8 @@ def mentions_in(text: str) -> Iterator[list[Mention]]:
     """For each @, the ways to read it, likeliest first: only the disk can say where it ends."""
     lines = (line for line in _outside_fences(text) if "@" in line and not _COMMAND.match(line))
     found = (each for line in lines for each in _MENTION.findall(_CODE_SPAN.sub(" ", line)))
-    for quoted, numbers, bare in dict.fromkeys(found):
+    for double, single, numbers, word in dict.fromkeys(found):
+        quoted, bare = double or single, _ESCAPE.sub(r"\1", word)
         readings = [Mention(quoted, numbers[1:])] if quoted else map(_split, _endings(bare))
         # A lone @. or @/ or @* is prose about a symbol, not a wish for everything.
         if paths := [each for each in readings if re.search(r"\w|[.~]/", each.path)]:

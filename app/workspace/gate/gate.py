@@ -6,22 +6,21 @@ import re
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from itertools import islice
 from pathlib import Path
 
 from ...errors import FoldchatError
-from ..disk.ignoring import IGNORED, walk
+from ..disk.ignoring import ignored_under
 from ..disk.places import Place, locate
 from ..disk.reading import read_file
 from ..disk.text_file import TextFile, load
 from .approval import Ask
-from .guard import BY_NAME, allow, why_sensitive
+from .guard import allow, why_sensitive
 from .masks import MASK, Masker, masks_in
 from .memory import Memory
+from .names import BY_NAME, has_secret_name
 from .passwords import is_secret
-from .secret_files import has_secret_name, secret_files
+from .secret_files import secret_files
 
-MOST_WATCHED = 500_000
 # What people give a local server that wants some key. Masking it would garble ordinary text.
 _STAND_IN = re.compile(
     r"[a-z]{0,11}|(?:[_ -]|sk|not?|key|api|needed|required|used|lm|studio|llama|cpp|local|dummy"
@@ -70,7 +69,8 @@ class Gate:
         printed = filter(has_secret_name, set(re.findall(r"(?m)^([\w./~-]{1,300}):", text)))
         self._learn(str(self.folder / os.path.expanduser(path)) for path in (*named, *printed))
         if named and _DUMPS.search(command) and not self.allows_secrets:
-            text = re.sub(r"[^\n]{8,}", lambda line: self._mask_unless_released(line[0]), text)
+            lines = [line.span() for line in re.finditer(r".{8,}", self.without_keys(text))]
+            text = self._masker.covered(self.without_keys(text), lines)
         return self.mask(text)
 
     def masker(self) -> Masker:
@@ -101,13 +101,17 @@ class Gate:
                 "from where it is kept, or change the file with edit_file."
             )
 
-    def can_release(self, mask: str) -> bool:
-        value = self._masker.values.get(mask)
-        return value is not None and value not in self._masker.keys | self._masker.released
+    def releasable(self) -> dict[str, str]:
+        """The masks that were put in so far, each with the text that stood before it."""
+        masker = self._masker
+        found = list(masker.places.items())
+        return {mask: place for mask, place in found if masker.values[mask] not in masker.released}
 
     def release(self, masks: Iterable[str]) -> None:
         """Until the app ends."""
-        self._masker.released.update(self._masker.values[m] for m in masks if self.can_release(m))
+        self._masker.released.update(
+            self._masker.values[m] for m in self.releasable().keys() & masks
+        )
 
     @property
     def releases(self) -> int:
@@ -134,7 +138,9 @@ class Gate:
     def environment(self) -> dict[str, str]:
         """For a command. A copy of a key under another name is left out too."""
         names, found = set(self._key_names()), os.environ.items()
-        return {n: value for n, value in found if n not in names and self.without_keys(value) == value}
+        return {
+            n: value for n, value in found if n not in names and self.without_keys(value) == value
+        }
 
     # Files that need a yes
 
@@ -161,6 +167,11 @@ class Gate:
                 self._comparing = threading.Thread(target=self._compare, args=[before])
                 self._comparing.start()
 
+    def was_ignored(self, name: str) -> bool:
+        if self._comparing:
+            self._comparing.join()
+        return self._masker.was_ignored(name)
+
     def unignored(self) -> list[str]:
         return sorted(name for name, holds in self.masker().unignored.items() if holds)
 
@@ -174,7 +185,7 @@ class Gate:
 
         def look() -> tuple[Place, str]:
             place = locate(typed, self.folder)
-            was_ignored = self.masker().was_ignored(place.name)
+            was_ignored = self.was_ignored(place.name)
             earlier = "git ignored it until the model changed that" * was_ignored
             return place, why_sensitive(place) or earlier
 
@@ -187,8 +198,7 @@ class Gate:
 
     def _ignored(self) -> set[str]:
         with suppress(FoldchatError):  # with no git, no file can be read at all
-            found = islice(walk(self.folder.resolve()), MOST_WATCHED)
-            return {path.rstrip("/") for path, why in found if why == IGNORED}
+            return set(ignored_under(self.folder.resolve()))
         return set()
 
     def _compare(self, before: set[str]) -> None:
@@ -217,9 +227,6 @@ class Gate:
                     if stamps.get(path) != (stamp := (status.st_ctime_ns, status.st_size)):
                         stamps[path] = stamp
                         self._masker.learn(read_file(Path(path), path, 100_000).text)
-
-    def _mask_unless_released(self, value: str) -> str:
-        return value if value in self._masker.released else self._masker.mask_of(value)
 
     def _kept(self, masked: str) -> str:
         if "[secret:" in masked:

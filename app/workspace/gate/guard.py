@@ -9,10 +9,8 @@ from ..disk.ignoring import is_ignored
 from ..disk.places import Place, locate
 from ..disk.text_file import TextFile, load
 from .approval import Ask, Question
-from .secret_files import has_secret_name
+from .names import BY_NAME, has_secret_name
 from .secrets import secret_in
-
-BY_NAME = "files of this name usually hold secrets"
 
 
 class Declined(FoldchatError):

@@ -6,8 +6,9 @@ from hashlib import blake2b
 
 from msgspec import Struct, field
 
+from .names import has_secret_name
 from .passwords import is_random, is_secret, passwords_in
-from .secret_files import entries_in, has_secret_name
+from .secret_files import entries_in
 from .tokens import Span, private_keys_in, tokens_in
 
 MASK = re.compile(r"\[secret:[0-9a-f]{8}\]")
@@ -39,16 +40,20 @@ class Masker(Struct):
     """Paths that git ignored until the model changed that, and folders in them that are allowed."""
     values: dict[str, str] = field(default_factory=dict)
     """What each mask stands for."""
+    places: dict[str, str] = field(default_factory=dict)
+    """For each mask of a likely secret, the text before it, by which the user knows it."""
 
     def mask(self, text: str, name: str = "") -> str:
         """Every line stays a line, and a text that is masked already stays as it is."""
         text = self.without_keys(text)
-        if self.allows_secrets:
-            return text
+        return text if self.allows_secrets else self.covered(text, self._spans(text, name))
+
+    def covered(self, text: str, spans: list[Span]) -> str:
         pieces, done = [], 0
-        for start, end in self._spans(text, name):
+        for start, end in spans:
             if (value := text[start:end]) not in self.released:
-                pieces += [text[done:start], self.mask_of(value)]
+                pieces += [between := text[done:start], mask := self.mask_of(value)]
+                self.places.setdefault(mask, between[-50:].rpartition("\n")[2])
                 done = end
         return "".join([*pieces, text[done:]])
 

@@ -7,17 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from .names import has_secret_name
 from .passwords import is_ordinary
 
 MOST_ENTRIES = 5000
-_SECRET_NAME = re.compile(
-    r"(?!.*[._-](?:example|sample|template|dist)$)(?:"
-    r"#?\.env(?:[\W_\d].*)?|(?:.+\.(?:env|key|tfstate|tfvars)|id_(?:rsa|dsa|ecdsa|ed25519)"
-    r"|\.(?:envrc|netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars|my\.cnf)"
-    r"|credentials(?:\.json)?|secrets?\.(?:json|toml|ya?ml))"
-    r"(?:~|\.(?:bak|backup|old|orig|save|swp|local|\d+))*)",
-    re.IGNORECASE,
-)
 _ENTRY = re.compile(
     r"""^[ \t#]*(?:export |- )?["']?(?P<name>[\w.@/:-]{1,200}?)["']?[ \t]*(?:=(?!=|$)|:[ \t])[ \t]*
         (?:"(?P<double>(?:\\.|[^"\\\n])*)"|'(?P<single>[^'\n]*)'|(?P<bare>(?:(?![ ]\#)[^\r\n])*))
@@ -26,10 +19,6 @@ _ENTRY = re.compile(
 )
 _HARMLESS = re.compile(r"[\d.:]{0,5}$|[\d.]{7,15}(?<=\.\d)$|\w+://[\w.:-]+/?$|[\[{|>]")
 _NOT_OURS = {".git", "node_modules", ".venv", "venv", "__pycache__", "target", "vendor"}
-
-
-def has_secret_name(path: str) -> bool:
-    return bool(_SECRET_NAME.fullmatch(path.rpartition("/")[2]))
 
 
 def entries_in(text: str) -> Iterator[tuple[str, int, int, int]]:
@@ -53,7 +42,7 @@ def secret_files(folder: Path, *, is_deep: bool) -> Iterator[str]:
                 if entry.is_dir(follow_symlinks=False):
                     if is_deep and entry.name not in _NOT_OURS:
                         pending.append(entry.path)
-                elif _SECRET_NAME.fullmatch(entry.name):
+                elif has_secret_name(entry.name):
                     yield entry.path
     if is_deep and not os.path.exists(folder / ".git"):
         root = next((each for each in folder.parents if os.path.exists(each / ".git")), None)
