@@ -27,7 +27,7 @@ from ..usage.calibration import Size
 from .counter import rough_count
 from .disk import Disk
 from .model import Model
-from .packet import Packet
+from .packet import Packet, as_sent
 from .services import Services
 
 if TYPE_CHECKING:
@@ -146,7 +146,8 @@ class Session:
         call = replace(planned.call(self.cached, setup.limits), model=model.name)
         if setup.is_cold:  # full history would have missed the cache too
             call = replace(call, full_cached=0)
-        packet = Packet(planned.prompt, model, setup.limits, key, self.think, self.services.images)
+        images, without_keys = self.services.images, self.services.gate.without_keys
+        packet = Packet(planned.prompt, model, setup.limits, key, self.think, images, without_keys)
         budget = setup.limits.input_budget(setup.policy)
         return Request(planned, packet, call, budget, self._inputs(), draft)
 
@@ -234,13 +235,16 @@ class Session:
 
         setup = dataclasses.replace(self.setup, changes=self.disk.changes(chat))
         draft = None if draft and _is_unanswered(chat, draft) else draft
-        planned = plan(chat, draft, setup, unfolding)
+        planned = self._as_sent(plan(chat, draft, setup, unfolding))
         limits = self.model.limits_for(Size.of(planned.prompt))
         if not math.isclose(limits.ratio, setup.limits.ratio, rel_tol=0.01):
             # Its mix of scripts is not the last prompt's, so the budget holds another amount of it.
             setup = dataclasses.replace(setup, limits=limits)
-            planned = plan(chat, draft, setup, unfolding)
+            planned = self._as_sent(plan(chat, draft, setup, unfolding))
         return planned, setup
+
+    def _as_sent(self, planned: "Plan") -> "Plan":
+        return dataclasses.replace(planned, prompt=as_sent(planned.prompt, self.model))
 
     def _size(self, chat: Chat, draft: Draft | None) -> int:
         planned, setup = self._planned(chat, draft)

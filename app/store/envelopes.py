@@ -32,6 +32,9 @@ def stored_texts(prompt: Prompt, images: Images) -> list[str]:
             for value in (call.arguments, call.opaque):
                 with suppress(ValueError, RecursionError):
                     texts += _strings(json.loads(value))
+        if message.opaque:
+            with suppress(ValueError, RecursionError):
+                texts += _strings(json.loads(message.opaque.json))
     return texts
 
 

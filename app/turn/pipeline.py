@@ -46,6 +46,8 @@ class Turn:
         if outgoing is None:
             reply = await self.again()
         else:
+            # First, so that the gate knows a key that a command gives before it reads the draft.
+            await self._session.services.describe(self._session.model)
             draft = await self.drafted(outgoing)
             reply = await self.run(draft) if draft else None
         if reply and reply.cut == "length":

@@ -9,7 +9,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from foldchat.folding.log.events import Action, Called, Ending, Message, Moved, Part
+from foldchat.folding.log.events import Action, Called, Ending, Message, Moved, Opaque, Part
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning.notes import file_reply
 from foldchat.folding.prompt.assembly import NOTES
@@ -73,6 +73,7 @@ class Reply:
         self._is_folded = request.plan.mode != "full"
         self._has_tools = session.tools != "off"
         self._text = self._reasoning = ""
+        self._opaque: Opaque | None = None  # what the provider wants back with the answer
         self._unseen = 0  # tokens of tool calls that were cut off
         self._has_shown = self._was_retracted = False
 
@@ -105,6 +106,7 @@ class Reply:
         if (wanted := unfold_request(self._text)) is not None:
             self._discard(finished.usage)
             return wanted
+        self._opaque = finished.opaque
         self._end(finished.usage, "length" if finished.reason == "length" else "")
         if self._reasoning and not self._text:
             self._listener.only_reasoned(self._reasoning)
@@ -289,7 +291,7 @@ class Reply:
         session, model = self._session, self._request.packet.model
         reply = self._message(self._text, self._count, cut)
         call = self._settle(usage, reply.tokens, reply.hidden)
-        placed, after = self._placed(reply), session.chat.copy()
+        placed, after = self._placed(reply.carrying(self._opaque)), session.chat.copy()
         after.record(placed)
         session.keep(placed, Action((call,)), *file_reply(after, session.policy))
         if self._asked_for_notes and not cut:

@@ -100,13 +100,8 @@ async def mode(ui: Context, name: str) -> Spans:
 
 @command("think", "Set how hard the model thinks", Choice("LEVEL", hints=lambda ui: THINK_HINTS))
 async def think(ui: Context, level: str) -> Spans:
-    from ...providers.thinking import NO_CONTROL, thinking
-
     said = await _set(ui, "think", None if level == "default" else level)
-    model, level = ui.session.model, ui.session.think
-    caveat = thinking(model.target, level, model.limits.reserved).caveat
-    if level and model.lacks("thinking"):
-        caveat = NO_CONTROL
+    caveat = ui.session.model.thinking(ui.session.think).caveat
     return (*said, DOT, (caveat, "muted")) if caveat else said
 
 
