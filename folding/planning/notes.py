@@ -24,7 +24,7 @@ from ..log.ids import message_ref, rule_ref, task_ref
 from ..log.messages import Exchange
 from ..log.tasks import title_key
 from ..policy import Policy
-from ..tagging import rule_words
+from ..tagging import may_replace, may_withdraw, rule_words, sets_something
 from ..text.hidden import Hidden, RuleLine, TaskLine, read_hidden
 from ..text.terms import terms
 
@@ -132,29 +132,48 @@ def _awaits_title(chat: Chat, exchange: Exchange, task: int) -> bool:
 def _rule_changes(
     chat: Chat, request: Message, reply: int, lines: tuple[RuleLine, ...], by: Writer
 ) -> Iterator[Action]:
-    """A line only points at the request: a rule's text is always the user's own."""
+    """A line only points at the request: a rule's text is always the user's own.
+
+    So is the wish to end one. A rule holds, whatever the line says, unless the request is about it.
+    """
     ref, number = message_ref(request.id), chat.rules.last_id
-    guessed = [rule.id for rule in chat.rules.values() if rule.source == request.id]
+    guessed = [rule for rule in chat.rules.values() if rule.source == request.id]
+    earlier = [rule for rule in chat.rules.values() if 0 < rule.source < request.id]
     for line in {line.key: line for line in lines}.values():
-        earlier = [rule for rule in chat.rules.values() if rule.source < request.id]
         known = [rule for rule in earlier if rule.key == line.key]
-        overruled = [Rule(each, "") for each in guessed]
         if not line.wording:
             subject = set(terms(line.key))
-            known = known or [r for r in earlier if r.source and subject & set(terms(r.text))][-1:]
-            if events := (*overruled, *(Rule(rule.id, "") for rule in known)):
-                about = (rule_ref(events[-1].id),)
-                yield Action(
-                    events, "withdraw", f"{_WHO[by]} says that you withdrew it", ref, about, by=by
-                )
-                guessed = []
+            known = known or [rule for rule in earlier if subject & set(terms(rule.text))][-1:]
+            if not any(may_withdraw(request.text, _about(r), r == earlier[-1]) for r in known):
+                continue
+            # The words that withdrew it may have been guessed to be a rule themselves.
+            overruled = [rule for rule in guessed if may_withdraw(rule.text, known[-1].text, True)]
+            events = tuple(Rule(rule.id, "") for rule in (*overruled, *known))
+            why = f"{_WHO[by]} says that you withdrew it"
+            yield Action(events, "withdraw", why, ref, (rule_ref(known[-1].id),), by=by)
         elif text := rule_words(request.text, f"{line.key} {line.wording}"):
+            overruled = [rule for rule in guessed if rule.text in text]
+            if known and not _may_replace(chat, request, text, known[-1]):
+                if overruled or not sets_something(text):
+                    continue
+                known, line = [], RuleLine("", "")  # it stands beside the other
             number += 1
             waiting = all(rule.waiting for rule in known)
             rule = Rule(number, text, "rule", request.id, line.key, waiting, line.wording, reply)
             kind: Kind = "replace_rule" if known else "add_rule"
             ids = (rule_ref(number), *(rule_ref(old.id) for old in known[-1:]))
             if overruled:  # apart, or undoing the rule would bring back the guess of it
-                yield Action(tuple(overruled), by=by)
+                yield Action(tuple(Rule(each.id, "") for each in overruled), by=by)
             yield Action((rule,), kind, text, ref, ids, by=by)
-            guessed = []
+        else:
+            continue
+        guessed = [rule for rule in guessed if rule not in overruled]
+
+
+def _may_replace(chat: Chat, request: Message, words: str, rule: Rule) -> bool:
+    is_just_stated = chat.messages.exchange_of(request.id - 1).request.id == rule.source
+    return may_replace(words, rule.text, is_just_stated) or may_replace(words, rule.key, False)
+
+
+def _about(rule: Rule) -> str:
+    return f"{rule.text}\n{rule.key}"

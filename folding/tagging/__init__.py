@@ -6,10 +6,10 @@ from .rules import find_rules, rule_words, sounds_lasting
 from .signals import PastTurn
 from .tagger import Tag, tag
 from .titles import is_stand_in, title
-from .withdrawals import withdrawn
+from .withdrawals import may_replace, may_withdraw, sets_something, withdrawn
 
 __all__ = [
     "PastTurn", "Tag", "find_rules", "is_complaint", "is_continuation", "is_filler", "is_question",
-    "is_stand_in", "looks_back", "refers_back", "rule_words", "sounds_lasting", "tag", "title",
-    "typed_words", "withdrawn",
+    "is_stand_in", "looks_back", "may_replace", "may_withdraw", "refers_back", "rule_words",
+    "sets_something", "sounds_lasting", "tag", "title", "typed_words", "withdrawn",
 ]  # fmt: skip

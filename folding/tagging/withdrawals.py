@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from . import cues
 from .prose import clauses, words_of
-from .rules import LONGEST_TYPED, StatedRule, own_sentences
+from .rules import LONGEST_TYPED, StatedRule, find_rules, own_sentences, sounds_lasting
 
 
 def withdrawn(text: str, rules: Sequence[str]) -> tuple[list[int], StatedRule | None]:
@@ -18,6 +18,59 @@ def withdrawn(text: str, rules: Sequence[str]) -> tuple[list[int], StatedRule | 
         return [], None
     following = [each for each in general if cues.find("successor", clauses(each))]
     return sorted(places), StatedRule(following[0]) if following else None
+
+
+def may_withdraw(text: str, rule: str, is_newest: bool) -> bool:
+    """Whether a message lets go of something that may be this rule.
+
+    This is looser than `withdrawn`, since it only backs a model that says so too.
+    """
+    for sentence in _statements(text):
+        said = clauses(sentence)
+        if cues.find("relaxing", said) and _shares_subject(sentence, rule):
+            return True
+        for clause in said.splitlines():
+            rest = cues.without("relaxing", clause)
+            if rest != clause and cues.find("unnamed", rest):
+                is_all = re.search(r"\brules\b|所有|全部", rest)
+                if is_all or (is_newest and re.search(r"\b(?:that|this|rule)\b|[这那条]", rest)):
+                    return True
+    return False
+
+
+def may_replace(text: str, rule: str, is_just_stated: bool) -> bool:
+    """Whether a message says what holds from now on, on the subject of this rule."""
+    kinds = {stated.key for stated in find_rules(rule) if stated.key}
+    for sentence in _statements(text):
+        if is_just_stated and cues.find("amending", clauses(sentence)):
+            return True
+        as_rules = (*find_rules(sentence), *find_rules(f"From now on, {sentence}"))
+        is_same_kind = any(stated.key in kinds for stated in as_rules)
+        if sets_something(sentence) and (is_same_kind or _shares_subject(sentence, rule)):
+            return True
+    return False
+
+
+def sets_something(text: str) -> bool:
+    """Whether it sounds like more than a request of the moment."""
+    is_cued = any(cues.find(cue, clauses(text)) for cue in ("changing", "relaxing", "successor"))
+    return is_cued or sounds_lasting(text) or bool(find_rules(text))
+
+
+def _statements(text: str) -> list[str]:
+    return [each for each in own_sentences(text) if not cues.find("exception", clauses(each))]
+
+
+def _shares_subject(sentence: str, rule: str) -> bool:
+    """Words that any rule or withdrawal may use do not count."""
+
+    def subject(text: str) -> set[str]:
+        said = clauses(text)
+        for cue in ("henceforth", "relaxing", "about_rules", "forbidding", "any_subject"):
+            said = cues.without(cue, said)
+        return set(words_of(said))
+
+    return bool(subject(sentence) & subject(rule))
 
 
 def _taken_back(said: str, rules: Sequence[str]) -> Iterator[int]:
