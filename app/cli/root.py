@@ -11,6 +11,7 @@ from click.shell_completion import get_completion_class
 from foldchat.widgets.plain.text import inert
 
 from ..errors import FoldchatError
+from ..writing import remove_dead_drafts
 from .options import chat_options, flags, model_options, tools_option
 
 # The module in this package that holds each command, and its name there.
@@ -68,6 +69,7 @@ class Root(click.Group):
 @click.pass_context
 def root(context: click.Context, chat: str | None, latest: bool) -> None:
     """Chat with a model in the terminal, fold finished tasks, and see exactly what is sent."""
+    remove_dead_drafts()
     if context.invoked_subcommand is None:
         from ..tui.launch import open_chat
 

@@ -18,7 +18,6 @@ from foldchat.folding.log.events import (
 from foldchat.widgets.plain.typed import Paste, Typed
 
 from ..workspace import commands_in
-from .session import STANDING
 
 
 def fork(chat: Chat, number: int) -> tuple[list[Action], Typed]:
@@ -44,9 +43,10 @@ def fork(chat: Chat, number: int) -> tuple[list[Action], Typed]:
 def _still_holding(chat: Chat, past: Chat) -> Iterator[Event]:
     """Later settings, marks and rules: a fork must not reopen what was closed or revoked."""
     last = len(past.messages)
-    for name in past.settings | chat.settings:
-        # An "always" was said for the other chat.
-        yield Configured(name, None if name in STANDING.values() else chat.settings.get(name))
+    # Even one that was reset, or an undo in the fork would bring back what an import left out.
+    events = (event for action in chat.log for event in action.events)
+    for name in dict.fromkeys(event.name for event in events if isinstance(event, Configured)):
+        yield Configured(name, chat.settings.get(name))
     for ref in sorted({*past.marks, *chat.marks}):
         if past.has(ref):
             yield Marked((ref,), chat.marks.get(ref, ""))

@@ -19,7 +19,6 @@ from foldchat.folding.text.tokens import count_tokens
 from ..config import Config
 from ..errors import FoldchatError
 from ..session.recorded import played, postponed, setup_for
-from ..session.session import STANDING
 from ..store.chats import ChatInfo, Chats
 from .exporting import plain_messages
 from .importers.records import Recorded, characters_in
@@ -28,6 +27,9 @@ from .parallel import Step, in_parallel, unwatched
 from .portable import portable
 
 SLUG_WIDTH = 40
+# The settings that an export may bring. The rest choose who gets a message, or what a model may do:
+# its model, its tools, and `notes`, which when off leaves each exchange to the helper model.
+CARRIED = {"system", "preset", "mode", "think", "focus"}
 # An import of more messages than this leaves each chat that is quick to plan until its first use.
 PLANNED_AT_ONCE = 50_000
 QUICK_MESSAGES, QUICK_CHARACTERS = 300, 500_000
@@ -36,7 +38,7 @@ QUICK_MESSAGES, QUICK_CHARACTERS = 300, 500_000
 def log_of(recorded: Recorded, setup: Setup, step: Step = unwatched) -> list[Action]:
     """An export's own log, or else what the engine decides at each turn but the most distant."""
     if recorded.log is not None:
-        return _without_permissions(_own_log(recorded))
+        return _without_choices(_own_log(recorded))
     script = with_progress(script_of(recorded.messages, setup.count), step)
     return played(recorded.system, script, setup, _past(recorded))
 
@@ -77,10 +79,10 @@ def _own_log(recorded: Recorded) -> list[Action]:
     return log
 
 
-def _without_permissions(log: list[Action]) -> list[Action]:
-    """Only this user can give a model tools here, or say "always" to them."""
+def _without_choices(log: list[Action]) -> list[Action]:
+    """The last action is no decision, so no undo brings the author's choices back."""
     named = {e.name for action in log for e in action.events if isinstance(e, Configured)}
-    held = sorted(named & {"tools", *STANDING.values()})
+    held = sorted(named - CARRIED)
     return [*log, Action(tuple(Configured(name, None) for name in held))] if held else log
 
 

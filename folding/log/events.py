@@ -116,6 +116,9 @@ class Edit(Value, frozen=True):
     def reversed(self) -> "Edit":
         return replace(self, old=self.new, new=self.old)
 
+    def with_text(self, change: Callable[[str], str]) -> "Edit":
+        return replace(self, old=self.old and change(self.old), new=self.new and change(self.new))
+
 
 class Part(Value, frozen=True):
     """The text of a message, an attachment, or a tool call with its result as the `text`.

@@ -147,6 +147,7 @@ def focus(chat: Chat, typed: str) -> Action:
             raise Refused("No task is in focus.")
         return _by_user("unfocus", task_ref(chat.focus), _unfocused(chat))
     ref = parse(chat, typed, "t")
+    _refuse_gone(chat, ref)
     return _by_user("focus", ref, [chat.tasks[ref.number].resumed(), Configured("focus", str(ref))])
 
 
@@ -156,6 +157,7 @@ def _unfocused(chat: Chat) -> list[Event]:
 
 def rename(chat: Chat, typed: str, name: str) -> Action:
     ref = parse(chat, typed, "t")
+    _refuse_gone(chat, ref)
     if not name.strip():
         raise Refused(f"Give the new title: /rename {ref} TITLE")
     return _by_user("rename", ref, [Renamed(ref.number, " ".join(name.split()))])
@@ -172,6 +174,7 @@ def merge(chat: Chat, typed: str, into: str) -> Action:
     gone, kept = parse(chat, typed, "t"), parse(chat, into, "t")
     if gone == kept:
         raise Refused("Name two different tasks: /merge t2 t1")
+    _refuse_gone(chat, gone)
     events: list[Event] = [Moved(tuple(chat.tasks.members(gone.number)), kept.number)]
     if (mark := chat.marks.get(gone)) and chat.marks.get(kept) != "pinned":
         events += [Marked((gone,), ""), Marked((kept,), mark)]
@@ -207,6 +210,7 @@ def digested(chat: Chat, task: int) -> list[int]:
 
 def edit_digest(chat: Chat, typed: str, text: str) -> Action:
     ref = parse(chat, typed, "t")
+    _refuse_gone(chat, ref)
     sources = tuple((n, index) for n, index, _ in chat.open_parts(digested(chat, ref.number)))
     if not sources:
         if chat.tasks[ref.number].state == "closed":
@@ -301,7 +305,16 @@ def _with_subtasks(chat: Chat, typed: str) -> tuple[Ref, ...]:
     ref = parse(chat, typed, "mt")
     if ref.kind == "m":
         return (ref,)
-    return (ref, *(task_ref(t.id) for t in chat.tasks.values() if t.parent == ref.number))
+    subtasks = [task_ref(task.id) for task in chat.tasks.values() if task.parent == ref.number]
+    if not subtasks:
+        _refuse_gone(chat, ref)
+    return (ref, *subtasks)
+
+
+def _refuse_gone(chat: Chat, task: Ref) -> None:
+    """A task that lost its messages keeps its id, but is listed nowhere."""
+    if task.number != chat.tasks.current and task.number not in chat.tasks.of_messages:
+        raise Refused(f"There is no {task} in this chat any more: it has no messages.")
 
 
 def _by_user(

@@ -10,7 +10,7 @@ import pytest
 from foldchat.app import paths
 from foldchat.app.store.chats import Chats
 from foldchat.app.store.database import Database
-from foldchat.app.writing import whole_file
+from foldchat.app.writing import remove_dead_drafts, whole_file
 from foldchat.folding.log.events import Action, Message, Part
 
 
@@ -80,3 +80,47 @@ def test_an_export_goes_to_dev_stdout_and_a_failed_one_spares_the_earlier_file(h
     with path.open("a") as output:
         subprocess.run([*export, "/dev/stdout"], stdout=output, check=True)
     assert path.read_text().startswith("earlier\n# ")
+
+
+def test_extended_attributes_are_kept(folder):
+    (path := folder / "tagged.txt").write_text("old")
+    try:
+        os.setxattr(path, "user.colour", b"red")
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no extended attributes")
+    write(path, b"new")
+    assert (path.read_bytes(), os.getxattr(path, "user.colour")) == (b"new", b"red")
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_private_file_is_so_even_if_it_existed(folder, is_linked):
+    (path := folder / "chat.md").write_text("old")
+    path.chmod(0o644)
+    if is_linked:
+        os.link(path, folder / "link.md")
+    with whole_file(path, private=True) as file:
+        file.write(b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+WRITER = """
+import pathlib, sys
+from foldchat.app.writing import whole_file
+with whole_file(pathlib.Path(sys.argv[1])):
+    print(flush=True)
+    input()
+"""
+
+
+def test_a_draft_is_removed_at_the_next_start_only_if_its_writer_is_dead(home, folder, cli):
+    home.mkdir(exist_ok=True)
+    (path := folder / "f.txt").write_text("old")
+    command, pipe = [sys.executable, "-c", WRITER, path], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe) as writer:
+        writer.stdout.readline()
+        remove_dead_drafts()
+        writer.kill()
+    assert len(os.listdir(folder)) == 2
+    cli("chats")
+    assert os.listdir(folder) == ["f.txt"] and path.read_text() == "old"
+    assert not list(home.glob("writing-*"))

@@ -245,7 +245,11 @@ class Composer(TextArea, inherit_bindings=False):
             self._menu.place(Offset(max(word_x - 3, self.region.x), self.region.y))
 
     def _enter_completes(self) -> bool:
-        """Unasked, Enter finishes only a half-typed command or argument: `@word` may be prose."""
+        """Unasked, Enter finishes only a half-typed command or argument: `@word` may be prose.
+
+        A word that ends in a number is whole as it stands: t4 never means t40.
+        """
         texts = [option.text.lower() for option in self._menu.options]
         half_typed = self._word[:1] not in ("", "@") and self._word.lower() not in texts
+        half_typed &= not self._word[-1:].isdigit()
         return bool(texts) and (self._menu.moved or half_typed)

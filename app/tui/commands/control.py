@@ -142,7 +142,9 @@ async def refresh(ui: Context) -> Spans:
 async def undo(ui: Context) -> Spans | str:
     log = ui.panes.fold_log
     number = int(log.cursor) if ui.is_active and log.has_focus and log.cursor else None
-    if isinstance(file_edits.undo(ui.session.chat, number), file_edits.Reversal):
+    is_running = bool(ui.arriving) and ui.session.tools == "edit"
+    found = file_edits.undo(ui.session.chat, number, is_running=is_running)
+    if isinstance(found, file_edits.Reversal):
         await ui.leave()  # a run would go on as if its edit stood. Stopping may record one more
         if isinstance(found := file_edits.undo(ui.session.chat, number), file_edits.Reversal):
             return await put_back(ui, found)

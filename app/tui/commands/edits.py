@@ -43,24 +43,24 @@ async def apply_reply(ui: Context, ref: Ref, text: str, number: str) -> str | No
 
 
 async def put_back(ui: Context, reversal: file_edits.Reversal) -> str:
-    """Asks only about a sensitive file, or an edit that was made in another folder."""
-    from ...workspace.disk import text_file
+    """Asks only about a sensitive file, or an edit whose place is not certain."""
     from ...workspace.editing import edits
     from ...workspace.gate import guard
     from ...workspace.gate.approval import Question
 
-    edit, ask = reversal.edit, _asker(ui)
+    edit, ask, gate = reversal.edit, _asker(ui), ui.session.services.gate
     try:
-        place, _ = await guard.reach(edit.path, ui.session.services.folder, ask, "put back")
-        rewrite = await asyncio.to_thread(lambda: edits.reversal(text_file.load(place), edit))
-        if rewrite.edit.origin != edit.origin:
-            title = f"put back {place.name} · the edit was made in another folder"
+        file = await gate.open_text(edit.path, ask, "put back")
+        rewrite = await asyncio.to_thread(edits.reversal, file, gate, edit, reversal.diff)
+        if rewrite.doubt:
+            title = f"put back {file.place.name} · {rewrite.doubt}"
             await guard.require(ask, Question("edit", title, rewrite.diff), "nothing was written")
     except guard.Declined:
         return f"{edit.path} is unchanged."
-    await _write(ui, rewrite, reversal.action)
+    await _write(ui, rewrite, reversal.done(rewrite.edit))
     done = f"Removed {edit.path} again" if rewrite.data is None else f"Put {edit.path} back"
-    return f"{done}: {rewrite.size}. The model is told with your next message."
+    more = reversal.caveat or "The model is told with your next message."
+    return f"{done}: {rewrite.size}. {more}"
 
 
 def block_options(blocks: Sequence[CodeBlock]) -> list[Option]:
@@ -121,11 +121,13 @@ async def _file_for(ui: Context, proposal: "Proposal", text: str) -> str:
 
 
 async def _apply(ui: Context, ref: Ref, proposal: "Proposal", name: str) -> str:
+    from ...workspace.editing.edits import rewritten
     from ...workspace.gate import guard
     from ...workspace.gate.approval import Question
 
-    file = await guard.open_text(name, ui.session.services.folder, _asker(ui), "edit")
-    rewrite = await asyncio.to_thread(proposal.rewrite, file)
+    gate = ui.session.services.gate
+    file = await gate.open_text(name, _asker(ui), "edit")
+    rewrite = await asyncio.to_thread(rewritten, file, gate, proposal.text_for)
     title = f"{rewrite.title} · {rewrite.size}"
     if not proposal.hunks and rewrite.removed > rewrite.added + file.text.count("\n") / 2:
         title += " · this removes most of the file"

@@ -5,7 +5,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
@@ -17,6 +18,10 @@ from ...writing import replacing
 from ..disk.places import locate, origin_of, parent_of, read_bytes
 from ..disk.reading import unix
 from ..disk.text_file import MAX_FILE_BYTES, TextFile, lines_of
+from ..gate.gate import Gate
+from ..gate.masks import masks_in
+from . import anchors
+from .lookalikes import near_matches
 
 CONTEXT = 3
 MOST_PLACES = 5
@@ -31,6 +36,7 @@ class Rewrite(NamedTuple):
     diff: str
     added: int
     removed: int
+    doubt: str = ""  # why the user must see a reversal before it is written
 
     @property
     def title(self) -> str:
@@ -42,28 +48,50 @@ class Rewrite(NamedTuple):
         return f"+{self.added} −{self.removed}"
 
 
-def replaced(file: TextFile, old: str, new: str) -> str:
-    """The file's text with its one `old` replaced. An empty `old` is for a new or empty file."""
+def rewritten(file: TextFile, gate: Gate, change: Callable[[TextFile], str]) -> Rewrite:
+    """`change` gets the file as a model sees it, with its secrets masked, and gives the new text.
+
+    So a match tells the model nothing of a secret, and no mask is ever written.
+    """
+    name = file.place.name
+    text = change(file._replace(raw=gate.mask(file.text, name)))
+    return _keyless(change_to(file, gate.unmask(text, file.text, name)), gate)
+
+
+def _keyless(rewrite: Rewrite, gate: Gate) -> Rewrite:
+    """Its edit will be stored."""
+    return rewrite._replace(edit=rewrite.edit.with_text(gate.without_keys))
+
+
+def replaced(file: TextFile, old: str, new: str) -> tuple[str, str]:
+    """The file's text with its one `old` replaced, and the look-alike characters that it took.
+
+    An empty `old` is for a new or empty file.
+    """
     name, text, old, new = file.place.name, file.text, unix(old), unix(new)
     if not old:
         if text:
             raise FoldchatError(f"{name} exists already. Give the text to replace as `old`.")
-        return new
+        return new, ""
     if file.data is None:
         raise FoldchatError(f"There is no file {name}. To create it, leave `old` empty.")
     starts = list(islice(_starts(text, old), MOST_PLACES + 1))
+    near = [] if starts else list(islice(near_matches(text, old), MOST_PLACES + 1))
+    starts = starts or [match.start for match in near]
     if not starts:
         is_near = "".join(old.split()) in "".join(text.split())
         hint = "It differs only in white space. " if is_near else ""
         raise FoldchatError(f"No match for `old` in {name}. {hint}Read the file and quote it.")
+    differences = near[0].differences if near else ""
+    remark = differences and f" The file has {differences}."
     if len(starts) > 1:
         lines = ", ".join(str(text.count("\n", 0, at) + 1) for at in starts[:MOST_PLACES])
         more = " and more" if len(starts) > MOST_PLACES else ""
         raise FoldchatError(
             f"`old` matches more than once in {name}, at lines {lines}{more}. Include the lines "
-            "around it, so that it matches exactly once."
+            f"around it, so that it matches exactly once.{remark}"
         )
-    return text.replace(old, new)
+    return near[0].replaced(text, new) if near else text.replace(old, new), remark
 
 
 def _starts(text: str, piece: str) -> Iterator[int]:
@@ -100,20 +128,41 @@ def _ending(lines: Sequence[str], index: int) -> str:
     return next(filter(None, endings), "\n")
 
 
-def reversal(file: TextFile, edit: Edit) -> Rewrite:
-    """What puts an edit back. Other parts of the file may have changed since."""
-    lines, new = lines_of(file.raw), lines_of(edit.new or "")
+def reversal(file: TextFile, gate: Gate, edit: Edit, diff: str = "") -> Rewrite:
+    """What puts an edit back where it was made. Other parts of the file may have changed since.
+
+    `diff` is the edit's own. It is all that tells the place of one that has no anchor.
+    """
+    edit, doubt = edit.with_text(gate.with_keys), ""
+    lines, old, new = lines_of(file.raw), lines_of(edit.old or ""), lines_of(edit.new or "")
     if edit.old is None or not edit.new:
-        is_as_left = (None if file.data is None else file.raw) == edit.new
-        places = [0] if is_as_left else []
+        start = 0 if (None if file.data is None else file.raw) == edit.new else None
+    elif edit.anchor:
+        start = anchors.find(edit.anchor, lines, new, old)
     else:
-        places = places_of(new, lines)
-    if len(places) != 1:
+        places, shifts = places_of(new, lines), _shifts(diff, lines_of(file.text))
+        start = places[0] if len(places) == 1 and None not in shifts else None
+        doubt = "" if shifts == {0} else "check that this is where the edit was made"
+    # A last line with no ending would run into whatever has been added after it.
+    is_unended = bool(old) and not old[-1].endswith(("\n", "\r"))
+    if start is None or (is_unended and start + len(new) < len(lines)):
         raise FoldchatError(f"{edit.path} has changed there since, so it was left as it is.")
-    if edit.old is None:
-        return _change(file, None)
-    lines[places[0] : places[0] + len(new)] = lines_of(edit.old)
-    return _change(file, lines)
+    if set(masks_in(edit.old or "")) - set(masks_in(file.raw)):
+        raise FoldchatError(f"The old text of {edit.path} held a secret that was not kept.")
+    lines[start : start + len(new)] = old
+    rewrite = _change(file, None if edit.old is None else lines)
+    if rewrite.edit.origin != edit.origin:
+        doubt = "the edit was made in another folder"
+    return _keyless(rewrite, gate)._replace(doubt=doubt)
+
+
+def _shifts(diff: str, lines: Sequence[str]) -> set[int | None]:
+    """How far each hunk has moved, with its context. None for one that is gone, or there twice."""
+    shifts, bare = set[int | None](), [line.removesuffix("\n") for line in lines]
+    for first, hunk in re.findall(r"(?m)^@@ \S+ \+(\d{1,9}),\d+ @@\n((?:[-+ \\].*\n)*)", diff):
+        places = places_of([line[1:] for line in hunk.split("\n") if line[:1] in ("+", " ")], bare)
+        shifts.add(places[0] + 1 - int(first) if len(places) == 1 else None)
+    return shifts
 
 
 def places_of(piece: Sequence[str], lines: Sequence[str], most: int = 2) -> list[int]:
@@ -136,7 +185,8 @@ def _change(file: TextFile, after: list[str] | None) -> Rewrite:
             break
         margin = margin * 2 or 1
     was, now = None if file.data is None else "".join(old), None if after is None else "".join(new)
-    edit = Edit(name, was, now, origin_of(file.place.path))
+    anchor = anchors.anchor_of(lines, start, new, old) if was and now else None
+    edit = Edit(name, was, now, origin_of(file.place.path), anchor)
     hunks = list(_hunks([*map(unix, before)], [*map(unix, lines)]))
     source = "/dev/null" if file.data is None else f"a/{name}"
     target = "/dev/null" if after is None else f"b/{name}"
@@ -213,7 +263,7 @@ def _write(change: Rewrite) -> None:
                 os.unlink(place.path.name, dir_fd=parent)
                 return
             # It is checked again, since flushing to the disk takes a while.
-            with replacing(place.path.name, parent, check=lambda: _check_unchanged(file)) as draft:
+            with replacing(place.path, parent, check=lambda: _check_unchanged(file)) as draft:
                 draft.write(change.data)
     except OSError as error:
         raise FoldchatError(f"Cannot write {place.name}: {error.strerror}.") from error

@@ -14,7 +14,6 @@ from ...errors import FoldchatError
 from ..disk.ignoring import files_under
 from ..disk.text_file import TextFile
 from . import patches
-from .edits import Rewrite, change_to
 from .patches import Hunk
 
 MOST_GUESSES = 12
@@ -65,14 +64,14 @@ class Proposal(NamedTuple):
     names: tuple[str, ...]
     hunks: tuple[Hunk, ...] = ()
 
-    def rewrite(self, file: TextFile) -> Rewrite:
+    def text_for(self, file: TextFile) -> str:
         if not self.block.is_closed:
             raise FoldchatError(f"Block {self.block.number} was cut short. Ask for it again.")
         if not self.hunks:
-            return change_to(file, patches.whole(file, self._without_label(file)))
+            return patches.whole(file, self._without_label(file))
         if file.data is None and self.hunks[0].side("-"):
             raise FoldchatError(f"There is no file {file.place.name} to change.")
-        return change_to(file, patches.patched(file, self.hunks))
+        return patches.patched(file, self.hunks)
 
     def _without_label(self, file: TextFile) -> str:
         """A first line that only names the file is for the reader, unless the file has it too."""

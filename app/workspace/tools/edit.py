@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from foldchat.folding.log.events import Part
 
+from ..disk.text_file import TextFile
 from ..editing import edits
 from ..gate.approval import Question
-from ..gate.guard import Declined, open_text, require
+from ..gate.guard import Declined, require
 from .tool import Means, Tool
 
 
@@ -28,9 +29,15 @@ class EditFile(Tool):
         return f"{'edit' if self.old else 'create'} {self.path}"
 
     async def run(self, means: Means) -> Part:
-        file = await open_text(self.path, means.folder, means.ask, "edit")
-        text = await asyncio.to_thread(edits.replaced, file, self.old, self.new)
-        change = await asyncio.to_thread(edits.change_to, file, text)
+        gate, remark = means.gate, ""
+
+        def replaced(shown: TextFile) -> str:
+            nonlocal remark
+            text, remark = edits.replaced(shown, gate.mask(self.old, shown.place.name), self.new)
+            return text
+
+        file = await gate.open_text(self.path, means.ask, "edit")
+        change = await asyncio.to_thread(edits.rewritten, file, gate, replaced)
         try:
             question = Question("edit", change.title, change.diff)
             await require(means.ask, question, "nothing was written")
@@ -39,5 +46,5 @@ class EditFile(Tool):
             return replace(declined, diff=change.diff)
         await edits.write(change)
         said = f"{'Created' if file.data is None else 'Edited'} {file.place.name}: {change.size}."
-        done = self.result(said, change.size, title=change.title)
+        done = self.result(said + remark, change.size, title=change.title)
         return replace(done, diff=change.diff, edit=change.edit)

@@ -5,6 +5,7 @@ import pytest
 from foldchat.app.transfer.log_check import checked_log
 from foldchat.app.tui.dialogs import approval
 from foldchat.folding.log.codec import encode
+from foldchat.folding.planning import manual
 from tests.support.core import until
 from tests.support.screen import running
 from tests.support.server import reply, tool_call, tool_reply
@@ -115,3 +116,58 @@ async def test_apply_asks_which_block_and_file_and_refuses_a_fragment(ready, pat
         await ui.enter("io.py")
         await ui.sees("That is a fragment")
         assert path.read_bytes() == b"a = 1\r\nb = 1\r\n"
+
+
+async def test_undo_after_a_command_says_so_and_undoes_nothing_else(ready, path):
+    async with running(folder=path.parent, size=(140, 32)) as ui:
+        await ui.do("/tools edit")
+        ready.queue(
+            tool_reply(tool_call("edit_file", path="io.py", old="a = 1", new="a = 2")),
+            tool_reply(tool_call("run_command", command="echo c > c.txt")),
+            reply("Done."),
+        )
+        await ui.enter("change them")
+        await answer(ui, "y", "a = 2")
+        await ui.opens("RunApproval")
+        await ui.sees("echo c > c.txt")
+        await ui.press("y")
+        await until(lambda: len(ui.chat.messages) == 4 and not ui.main.sender.is_busy)
+        await ui.do("/undo")
+        await ui.sees("Put io.py back", "cannot be undone: m3.1 ran echo c > c.txt")
+        await ui.say("thanks")
+        size = len(ui.chat.log)
+        await ui.enter("/undo")
+        await ui.sees("cannot be undone", "Nothing was undone")
+        assert len(ui.chat.log) == size and ui.main.session.tools == "edit"
+        await ui.do("/pin m1")
+        await ui.do("/undo")
+        assert not ui.chat.marks
+
+
+async def test_undo_of_apply_spares_the_same_line_elsewhere(ready, path):
+    path.write_text("def connect():\n    timeout = 5\n")
+    async with running(folder=path.parent) as ui:
+        await ui.say("more", ready, "`io.py`:\n```py\ndef connect():\n    timeout = 30\n```")
+        await ui.enter("/apply")
+        await answer(ui, "y", "timeout = 30")
+        await ui.sees("Changed io.py")
+        mine = "def connect():\n    timeout = 60\n\ndef upload():\n    timeout = 30\n"
+        path.write_text(mine)
+        await ui.enter("/undo")
+        await ui.sees("has changed there since")
+        assert path.read_text() == mine
+
+
+async def test_an_id_that_is_gone_is_refused_and_never_completed_to_another(ready):
+    async with running() as ui:
+        await ui.say("hello")
+        for _ in range(10):
+            ui.main.session.do(manual.new_task(ui.chat, "More"))
+        await ui.do("/merge t1 t11")
+        size = len(ui.chat.log)
+        for command in ("close", "pin", "restore", "focus", "digest"):
+            await ui.enter(f"/{command} t99")
+            await ui.sees("There is no t99")
+            await ui.enter(f"/{command} t1")
+            await ui.sees("There is no t1 ")
+        assert len(ui.chat.log) == size

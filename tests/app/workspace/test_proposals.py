@@ -4,6 +4,7 @@ from foldchat.app.errors import FoldchatError
 from foldchat.app.tui.commands.edits import blocks_of
 from foldchat.app.workspace.disk.places import locate
 from foldchat.app.workspace.disk.text_file import load
+from foldchat.app.workspace.editing.edits import change_to
 from foldchat.app.workspace.editing.proposals import candidates, proposals
 
 OLD = "import os\n\ndef a():\n    return 1\n\ndef b():\n    return 1\n"
@@ -27,7 +28,8 @@ def written(reply, folder):
     for proposal in proposals(blocks_of(reply), folder):
         names, is_sure = candidates(proposal, reply, folder)
         if is_sure:
-            files[names[0]] = proposal.rewrite(load(locate(names[0], folder))).data.decode()
+            file = load(locate(names[0], folder))
+            files[names[0]] = change_to(file, proposal.text_for(file)).data.decode()
     return files
 
 

@@ -47,7 +47,8 @@ class Bench:
         return await self.raw(name, json.dumps(arguments))
 
     async def undo(self, part):
-        await edits.write(edits.reversal(load(locate(part.edit.path, self.folder)), part.edit))
+        file = load(locate(part.edit.path, self.folder))
+        await edits.write(edits.reversal(file, Gate(self.folder), part.edit))
 
 
 @pytest.fixture
