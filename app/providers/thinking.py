@@ -23,7 +23,7 @@ _ADAPTIVE = {"type": "adaptive", "display": "summarized"}
 _SHARE_OF_OUTPUT = {"low": 0.25, "medium": 0.5, "high": 0.75}
 _GEMINI_BUDGETS = {"low": 1_024, "medium": 8_192, "high": 24_576}
 _LEAST_BUDGET = 1_024
-NO_CONTROL = "this model has no such control, so nothing is sent"
+_NO_CONTROL = "this model has no such control, so nothing is sent"
 
 
 class Thinking(NamedTuple):
@@ -47,14 +47,14 @@ def thinking(
     info = info or ModelInfo()
     has_none = target.protocol == "local" or target.provider.dialect == "lmstudio"
     if has_none or "thinking" in info.lacks:
-        return Thinking({}, NO_CONTROL if level in LEVELS else "")
+        return Thinking({}, _NO_CONTROL if level in LEVELS else "")
     if level not in LEVELS:
         return Thinking({} if "" in refused else _shown_by_default(target, info.thinking))
     taken = [
         each for each in _levels(target, info.thinking) if each != "off" or "off" not in refused
     ]
     if not taken or (level == "off" and "low" in refused):
-        return Thinking({}, NO_CONTROL)
+        return Thinking({}, _NO_CONTROL)
     sent = next((each for each in LEVELS[LEVELS.index(level) :] if each in taken), taken[-1])
     fields, caveat, _ = _spelled(target, sent, room, info.thinking)
     if sent != level:

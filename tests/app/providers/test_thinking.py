@@ -6,7 +6,8 @@ import pytest
 
 from foldchat.app.providers.catalog import providers, resolve
 from foldchat.app.providers.thinking import thinking
-from tests.app.providers.calls import body_for
+from tests.app.providers.calls import body_for, target_at
+from tests.support.server import status
 
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}
 
@@ -77,3 +78,19 @@ def test_a_level_outranks_extra_body():
     table = {"anthropic": {"extra_body": {"thinking": {"type": "enabled", "budget_tokens": 2000}}}}
     target = resolve("anthropic", None, providers(table))
     assert json.loads(body_for(target, think="high"))["thinking"] == ADAPTIVE
+
+
+@pytest.mark.parametrize(("thinks", "sent"), [(True, gemini()["extra_body"]), (False, None)])
+async def test_gemini_is_asked_for_the_thoughts_that_it_lists(client, server, thinks, sent):
+    listed = {"inputTokenLimit": 9999, "thinking": thinks}
+    server.routes["/models/gemini-9"] = status(200, listed)
+    target = target_at(server.url, "gemini", "gemini-9", free=True)
+    info = await client.describe(target)
+    assert thinking(target, "", 4000, info).fields.get("extra_body") == sent
+
+
+@pytest.mark.parametrize(("level", "sent"), [("", "reasoning_effort"), ("high", "extra_body")])
+def test_gemini_never_gets_both_of_its_controls(level, sent):
+    table = {"gemini": {"extra_body": {"reasoning_effort": "low"}}}
+    body = json.loads(body_for(resolve("gemini", None, providers(table)), think=level))
+    assert body.keys() & {"reasoning_effort", "extra_body"} == {sent}
