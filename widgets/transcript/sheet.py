@@ -34,8 +34,12 @@ class Sheet(Transcript, can_focus=False):
         self._rows = [Row("lead", "task", (), text, "text", tight=True), self._rows[-1]]
         self.set_rows(self._rows)
         self._viewport.go(Position(0))
-        self._has_shown_end = False
         self.refresh(layout=True)
+
+    def action_lines(self, count: int) -> None:
+        # Not noted as it is drawn: its first layout is higher than the room that it gets.
+        self._has_shown_end = self.is_read
+        super().action_lines(count)
 
     def on_mount(self) -> None:
         self.set_rows(self._rows)
@@ -51,6 +55,6 @@ class Sheet(Transcript, can_focus=False):
 
     def _redraw(self) -> None:
         super()._redraw()
-        view, self._has_shown_end = self._viewport, self.is_read
+        view = self._viewport
         self.border_title = "▲ more above: PgUp" if view.top != Position(0) else ""
         self.border_subtitle = "" if view.at_end else "▼ more below: PgDn"

@@ -31,6 +31,9 @@ _PARAMETER = re.compile(
     r"\s*<parameter(?:=(\w+)>\n?(.*?)\n?| name=\"(\w+)\">(.*?))</parameter>", re.DOTALL
 )
 _FUNCTION_END = re.compile(r"\s*</(?:function|invoke)>")
+_FIELDS = "|".join(field for tool in TOOLS for field in tool.__struct_fields__)
+_ARGUMENT = re.compile(rf'"(?:arg|param|(?:input|{_FIELDS})":)')
+_PROSE_AFTER_FENCE = re.compile(r"\n```\s+\S")
 _JSON = json.JSONDecoder(strict=False)
 _UNDECIDED = 60  # characters, within which the start of a call shows
 
@@ -44,8 +47,9 @@ class Written(NamedTuple):
 
 
 def written_calls(text: str) -> Written | None:
-    if not (start := _START.search(text)):
-        return None
+    start = _START.search(text)
+    if not start or (start["known"] and not _ARGUMENT.search(text, start.start())):
+        return None  # data may have {"name": "recall"} too
     calls: list[ToolCall] = []
     at = start.start()
     while (at := _past_frame(text, at)) < len(text):
@@ -54,9 +58,13 @@ def written_calls(text: str) -> Written | None:
         except (ValueError, RecursionError):
             break
         calls += found
-    if not calls or _START.match(text, at) or text.startswith("{", at):  # one is broken
-        known = re.search(_KNOWN, text[start.start() :])
-        return Written(calls or [_call(known[0], "{}")], False, True) if calls or known else None
+    if not calls:
+        if not (known := re.search(_KNOWN, text[start.start() :])):
+            return None
+        calls = [_call(known[0], "{}")]
+        return Written(calls, False, not _PROSE_AFTER_FENCE.search(text, at))
+    if _START.match(text, at) or text.startswith("{", at):  # a later one is broken
+        return Written(calls, False, not _PROSE_AFTER_FENCE.search(text, at))
     is_last = at == len(text)
     return Written(calls, is_last and _past_frame(text, 0) >= start.start(), is_last)
 

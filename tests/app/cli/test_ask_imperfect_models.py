@@ -92,6 +92,8 @@ def test_in_doubt_nothing_runs_and_the_model_is_told_once(ask, server, text):
         f"> {CALL}",
         "Qwen wraps a call in <tool_call> and `<function=run_command>`.",
         '{"name": "Ada", "arguments": {}}',
+        '{"name": "recall", "value": 0.9}',
+        'So:\n```\n{"name": "read_file", "arguments": {...}}\n```\nFill in the rest.',
         '{"name": "read_file", "description": "Reads.", "parameters": {"type": "object"}}',
     ],
 )
