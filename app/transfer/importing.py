@@ -24,7 +24,7 @@ from .exporting import plain_messages
 from .importers.records import Recorded, characters_in
 from .log_check import Damaged, checked_log
 from .parallel import Step, in_parallel, unwatched
-from .portable import portable
+from .portable import portable, untied
 
 SLUG_WIDTH = 40
 # The settings that an export may bring. The rest choose who gets a message, or what a model may do:
@@ -68,7 +68,7 @@ def with_steps(recorded: Recorded) -> Recorded:
 
 def _own_log(recorded: Recorded) -> list[Action]:
     try:
-        log = portable(checked_log(recorded.log or []))
+        log = untied(checked_log(recorded.log or []))
         if plain_messages(Chat(log)) != recorded.messages:
             raise Damaged("its `messages` differ from those in its log")
     except Damaged as error:
@@ -134,7 +134,7 @@ class Import:
         if recorded.outline is not None:
             copies += chats.imported(_fingerprint(replace(recorded, messages=recorded.outline)))
         if recorded.log is not None:  # the chat that it was exported from may still be here
-            log, size = _own_log(recorded), len(recorded.messages)
+            log, size = portable(_own_log(recorded)), len(recorded.messages)
             copies += [
                 chat
                 for chat in chats.listed()

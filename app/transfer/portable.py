@@ -6,20 +6,22 @@ from msgspec.structs import replace
 
 from foldchat.folding.log.events import Action, Edit, Edited, Event, Message, Part, Refreshed
 
-Mask = Callable[[str, str], str]  # takes a text and the name of its file
+
+def portable(log: Iterable[Action]) -> list[Action]:
+    """For an export. An edit has its file's real text, which stays only if its diff shows it."""
+    return untied(log, _as_far_as_shown)
 
 
-def portable(log: Iterable[Action], mask: Mask = lambda text, name: text) -> list[Action]:
-    """Its files have no origin, so a chat from outside never has one read, or written, unasked.
+def untied(
+    log: Iterable[Action], trimmed: Callable[[Edit, str], Edit] = lambda edit, diff: edit
+) -> list[Action]:
+    """Its files have no origin, so a chat from outside never has one read, or written, unasked."""
 
-    An edit holds a file's real text, which goes through `mask`.
-    """
-
-    def edit(each: Edit) -> Edit:
-        return replace(each.with_text(lambda text: mask(text, each.path)), origin="", anchor=None)
+    def edit(each: Edit, diff: str = "") -> Edit:
+        return replace(trimmed(each, diff), origin="", anchor=None)
 
     def part(each: Part) -> Part:
-        return replace(each, origin="", edit=each.edit and edit(each.edit))
+        return replace(each, origin="", edit=each.edit and edit(each.edit, each.diff))
 
     def event(each: Event) -> Event:
         match each:
@@ -32,3 +34,10 @@ def portable(log: Iterable[Action], mask: Mask = lambda text, name: text) -> lis
         return each
 
     return [replace(action, events=tuple(map(event, action.events))) for action in log]
+
+
+def _as_far_as_shown(edit: Edit, diff: str) -> Edit:
+    """The diff has its secrets masked."""
+    shown = {line[1:] for line in diff.splitlines()}
+    lines = (line for text in (edit.old, edit.new) for line in (text or "").splitlines())
+    return edit if shown.issuperset(lines) else edit.with_text(lambda text: "")

@@ -68,7 +68,7 @@ async def save(ui: Context, ref: str, block: str, name: str) -> str | None:
         return None
     text = _block(ref, text, int(chosen)) + "\n" if chosen else text
     name = name or await write(ui.app, "Save it as") or ""
-    return await save_as(ui, name, text, is_code=bool(chosen)) if name else None
+    return await save_as(ui, name, text, private=not chosen) if name else None
 
 
 @command("apply", "Write a reply's code to its file, once you have seen the diff", REPLY, BLOCK)
@@ -118,17 +118,20 @@ async def _chosen_block(ui: Context, ref: str, text: str) -> str | None:
     return await choose(ui.app, f"Code in {ref}", options)
 
 
-async def save_as(ui: Context, name: str, text: str, *, is_code: bool = False) -> str | None:
-    """A leading @ is allowed, since that is what completes a path. Code never keeps a mask."""
+async def save_as(ui: Context, name: str, text: str, *, private: bool = False) -> str | None:
+    """A leading @ is allowed, since that is what completes a path.
+
+    A chat's text is `private`, for the user alone to read. Code is not, and never keeps a mask.
+    """
     try:
         path = ui.session.services.save_folder / Path(name.strip().removeprefix("@")).expanduser()
-        if is_code:
+        if not private:
             old = path.read_text("utf-8", "replace") if path.is_file() else ""
             text = ui.session.services.gate.unmask(text, old, path.name)
         if path.is_file() and not await confirm(ui.app, "This file exists", name, "replace it"):
             return None
         path.parent.mkdir(parents=True, exist_ok=True)
-        with whole_file(path) as file:
+        with whole_file(path, private=private) as file:
             file.write(text.encode())
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error

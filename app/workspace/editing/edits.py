@@ -133,6 +133,8 @@ def reversal(file: TextFile, gate: Gate, edit: Edit, diff: str = "") -> Rewrite:
 
     `diff` is the edit's own. It is all that tells the place of one that has no anchor.
     """
+    if not (edit.origin or edit.old or edit.new):
+        raise FoldchatError(f"This chat's export left out the text of that edit of {edit.path}.")
     edit, doubt = edit.with_text(gate.with_keys), ""
     lines, old, new = lines_of(file.raw), lines_of(edit.old or ""), lines_of(edit.new or "")
     if edit.old is None or not edit.new:

@@ -4,7 +4,7 @@ from foldchat.app.session.forking import fork
 from foldchat.app.session.services import Services
 from foldchat.app.transfer.exporting import exported
 from foldchat.folding.log.chat import Chat
-from foldchat.folding.log.events import Action, Edit, Message, Part
+from foldchat.folding.log.events import Action, Edit, Message, Part, ToolCall
 from foldchat.folding.log.ids import Ref
 from foldchat.folding.planning import file_edits, manual
 from tests.support.talk import Talk
@@ -43,5 +43,17 @@ def test_no_undo_or_fork_brings_back_what_the_author_chose(foldchat, tmp_path):
 def test_an_imported_edit_belongs_to_no_file_here(foldchat, tmp_path, monkeypatch):
     chat = Chat([Action((Message(1, "user", (Part("hi"),)),))])
     chat.record(file_edits.applied(Ref("m1"), Edit("a.py", "theirs\n", "mine\n", "guessed")))
-    monkeypatch.setattr("foldchat.app.transfer.exporting.portable", lambda log, *mask: log)
+    monkeypatch.setattr("foldchat.app.transfer.exporting.portable", list)
     assert file_edits.revert(imported(foldchat, tmp_path, chat)).edit.origin == ""
+
+
+def test_an_export_holds_no_more_of_a_file_than_the_diff_of_its_edit(foldchat, tmp_path):
+    def step(old, shown):
+        edit, diff = Edit("a.py", f"{old}\r\n", "b\r\n"), f"@@ -1,1 +1,1 @@\n-{shown}\n+b\n"
+        return Part("Edited.", kind="tool", call=ToolCall("c", "edit_file"), diff=diff, edit=edit)
+
+    steps = (Part(""), step("plain", "plain"), step("HUSH", "[secret:1a2b3c4d]"))
+    chat = Chat([Action((Message(1, "user", (Part("hi"),)), Message(2, "assistant", steps)))])
+    chat.record(file_edits.applied(Ref("m2"), Edit("a.py", "HUSH\n", "b\n")))
+    assert "HUSH" not in exported("", chat, "json")
+    assert file_edits.revert(imported(foldchat, tmp_path, chat), "m2.1").edit.old == "plain\r\n"
