@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from . import flow, local, lookup
+from .builtin import local
 from .catalog import Provider, Target
-from .faults import stalled
+from .facts import lookup
 from .replies import FREE, Event, ModelInfo, ProviderError
+from .transport import flow
+from .transport.faults import stalled
 
 if TYPE_CHECKING:
-    from .remote import Remote
+    from .transport.remote import Remote
 
 # Keep-alives show that a server is there, but must not hold a call open for ever.
 _KEEP_ALIVE_FACTOR = 3
@@ -103,6 +105,6 @@ class Client:
 
 
 def _build_remote(target: Target, hold_key: Callable[[str], None]) -> "Remote":
-    from .remote import Remote
+    from .transport.remote import Remote
 
     return Remote(target, hold_key)

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from foldchat.folding.budget import Limits
 
 from ..config import SMALLEST_WINDOW, Config
-from ..providers import published
+from ..providers.body.thinking import Thinking, thinking
 from ..providers.catalog import Target
+from ..providers.facts import published
 from ..providers.replies import ASSUMED, Feature, ModelInfo, Overflow, OverOutput, OverRate, Prices
-from ..providers.thinking import Thinking, thinking
 from ..store.database import Database
 from ..usage.calibration import Calibration, Size
 

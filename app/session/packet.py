@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from foldchat.folding.budget import Limits
 from foldchat.folding.prompt.segments import Prompt
 
+from ..providers.body.thinking import Thinking
 from ..providers.catalog import Target
 from ..providers.replies import (
     Finished,
@@ -21,21 +22,20 @@ from ..providers.replies import (
     TooManyBytes,
     Unsupported,
 )
-from ..providers.thinking import Thinking
 from ..store.images import Images
 from .counter import rough_count
 from .model import Model
 
 if TYPE_CHECKING:
     from ..providers.client import Client
-    from ..providers.flow import Events
+    from ..providers.transport.flow import Events
 
 
 def as_sent(prompt: Prompt, model: Model) -> Prompt:
     """The planner allows room for all of the providers' state. This keeps what the model gets."""
     if not any(segment.state for segment in prompt.segments):
         return prompt
-    from ..providers.history import with_valid_state
+    from ..providers.body.history import with_valid_state
 
     target = model.target_for(bool(prompt.tools()))
     return with_valid_state(prompt, target, set(model.facts.refused_states))
@@ -67,7 +67,7 @@ class Packet:
 
     @cached_property
     def body(self) -> bytes:
-        from ..providers.body import build_body
+        from ..providers.body.building import build_body
 
         body = build_body(
             self.target,
@@ -84,7 +84,7 @@ class Packet:
 
     async def stream(self, client: "Client", is_current: Callable[[], bool]) -> "Events":
         """A refusal that the next request can avoid is raised as `Outdated`."""
-        from ..providers.history import signed
+        from ..providers.body.history import signed
 
         said = {Text: "", Reasoning: ""}
         try:
@@ -118,7 +118,7 @@ class Packet:
 
     def _learn(self, error: ProviderError) -> str:
         """Says what the next request does otherwise, if anything. No lesson comes twice."""
-        from ..providers.history import fingerprints
+        from ..providers.body.history import fingerprints
 
         model, facts = self.model, self.model.facts
         if isinstance(error, NeedsResponses) and not facts.needs_responses:
@@ -146,7 +146,7 @@ class Packet:
 
     def _check(self) -> None:
         """Refuses beforehand what is known to fail, or to be ignored without a word."""
-        from ..providers.faults import unsupported
+        from ..providers.transport.faults import unsupported
 
         if self.target.has_tools and self.model.lacks("tools"):
             raise unsupported(self.target, "tools")

@@ -33,7 +33,7 @@ from .services import Services
 if TYPE_CHECKING:
     from foldchat.folding.planning.planner import Plan
 
-    from ..providers.flow import Events
+    from ..providers.transport.flow import Events
 
 # The chat's setting that holds an "always", for each kind of question that may have one.
 STANDING = {"edit": "edits", "command": "commands"}

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from foldchat.folding.log.events import MOST_COST, MOST_TOKENS, Opaque, ToolCall
 
-from ..limits import LONGEST_CALLS, LONGEST_REPLY, MOST_IDLE, MOST_PIECES, Excess
 from ..replies import Finished, Reasoning, Text, Transient, Unfinished, Usage
+from .limits import LONGEST_CALLS, LONGEST_REPLY, MOST_IDLE, MOST_PIECES, Excess
 from .request import Json, State, json_object
 
 T = TypeVar("T")

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from foldchat.app.providers.body import build_body
+from foldchat.app.providers.body.building import build_body
+from foldchat.app.providers.body.thinking import thinking
 from foldchat.app.providers.catalog import providers, resolve
 from foldchat.app.providers.replies import Event, ProviderError, Reasoning, Status, Text
-from foldchat.app.providers.thinking import thinking
 from foldchat.folding.prompt.segments import PromptMessage, ToolSpec
 
 PROTOCOLS = ["openai", "responses", "anthropic", "ollama"]

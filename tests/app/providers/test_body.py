@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from foldchat.app.providers.body import build_body
+from foldchat.app.providers.body.building import build_body
 from foldchat.folding.log.events import ToolCall
 from foldchat.folding.prompt.segments import PromptMessage, Step
 from tests.app.providers.calls import TOOLS, target_at

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from foldchat.app.providers.body.extra_fields import extra_body
 from foldchat.app.providers.catalog import providers, resolve
-from foldchat.app.providers.extra_body import extra_body
 
 SCHEMA = {"name": "answer", "schema": {"type": "object"}}
 CHAT = {

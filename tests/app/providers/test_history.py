@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from foldchat.app.providers.body import build_body
-from foldchat.app.providers.history import signed
+from foldchat.app.providers.body.building import build_body
+from foldchat.app.providers.body.history import signed
 from foldchat.folding.log.events import ToolCall
 from foldchat.folding.prompt.segments import PromptMessage, Step
 from tests.app.providers.calls import PROTOCOLS, TOOLS, call, target_at

@@ -2,8 +2,8 @@
 
 import pytest
 
-from foldchat.app.providers.inline import Splitter
 from foldchat.app.providers.replies import Reasoning, Retracted
+from foldchat.app.providers.transport.inline_reasoning import Splitter
 
 
 def split(pieces):

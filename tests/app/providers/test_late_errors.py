@@ -2,7 +2,7 @@
 
 import pytest
 
-from foldchat.app.providers.faults import fault
+from foldchat.app.providers.transport.faults import fault
 from tests.app.providers.calls import call, target_at
 from tests.support.server import delta, raw, reply, sse
 

@@ -1,7 +1,7 @@
 import pytest
 
-from foldchat.app.providers import lookup
 from foldchat.app.providers.catalog import providers, resolve
+from foldchat.app.providers.facts import lookup
 from foldchat.app.providers.replies import FREE, ModelInfo, Prices, ProviderError
 from tests.app.providers.calls import target_at
 from tests.support.server import status

@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from foldchat.app.providers.body import build_body
+from foldchat.app.providers.body.building import build_body
 from foldchat.app.providers.catalog import providers, resolve
 from foldchat.folding.log.events import ToolCall
 from foldchat.folding.log.ids import NO_REF

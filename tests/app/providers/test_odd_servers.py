@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import pytest
 
-from foldchat.app.providers import framing, remote
 from foldchat.app.providers.protocols import reading
 from foldchat.app.providers.replies import Finished, Usage
+from foldchat.app.providers.transport import framing, remote
 from tests.app.providers.calls import PROTOCOLS, call, target_at
 from tests.support import dialects
 from tests.support.server import delta, raw, sse, status, tokens

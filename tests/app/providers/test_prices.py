@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from foldchat.app.providers.prices import from_table, listed_prices
+from foldchat.app.providers.facts.prices import from_table, listed_prices
 from foldchat.app.providers.replies import ModelInfo, Prices, Usage
 from foldchat.app.usage.accounts import settled
 from foldchat.folding.log.events import Called

@@ -2,8 +2,8 @@
 
 import pytest
 
-from foldchat.app.providers.faults import fault
 from foldchat.app.providers.replies import Overflow, OverOutput, OverRate, ProviderError
+from foldchat.app.providers.transport.faults import fault
 from tests.app.providers.calls import call, target_at
 from tests.support.server import status
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from foldchat.app.providers.body.thinking import thinking
 from foldchat.app.providers.catalog import providers, resolve
-from foldchat.app.providers.thinking import thinking
 from tests.app.providers.calls import body_for, target_at
 from tests.support.server import status
 

@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from .catalog import Target
-from .replies import ModelInfo
+from ..catalog import Target
+from ..replies import ModelInfo
 
 LEVELS = ("off", "low", "medium", "high")
 

@@ -1,6 +1,6 @@
 """Limits that OpenAI publishes, and that neither its list of models nor the price table gives."""
 
-from .catalog import Target
+from ..catalog import Target
 
 # The first prefix that matches holds.
 _OLDER_OUTPUT = {

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from foldchat.folding.text.fences import outside_fences
 
-from .replies import Reasoning, Retracted, Text
+from ..replies import Reasoning, Retracted, Text
 
 Piece = Text | Reasoning | Retracted
 

@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 from httpx_sse import EventSource
 
-from .limits import DEEPEST, LONGEST_EVENT, LONGEST_STREAM, Excess
+from ..protocols.limits import DEEPEST, LONGEST_EVENT, LONGEST_STREAM, Excess
 
 DONE = "[DONE]"
 

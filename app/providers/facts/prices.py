@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from . import children
-from .replies import ModelInfo, Prices
+from .. import children
+from ..replies import ModelInfo, Prices
 
 _LISTED = ("prompt", "input_cache_read", "input_cache_write", "completion")
 _IN_TABLE = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "output_mtok")
@@ -57,7 +57,7 @@ def _tiered(rates: Callable[[int], Sequence[Any]], starts: Iterable[int]) -> Pri
 
 async def from_table(base_url: str, name: str) -> ModelInfo:
     """genai-prices is slow to import and large, so a child process reads it and exits."""
-    printed = await children.module_output("prices", base_url, name)
+    printed = await children.module_output("facts.prices", base_url, name)
     return msgspec.json.decode(printed, type=ModelInfo) if printed else ModelInfo()
 
 

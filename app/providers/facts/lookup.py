@@ -8,15 +8,15 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from .catalog import Target
-from .faults import unexpected
+from ..body.thinking import LEVELS
+from ..catalog import Target
+from ..protocols.reading import field_of
+from ..replies import ASSUMED, FREE, Feature, ModelInfo, ProviderError
+from ..transport.faults import unexpected
 from .prices import from_table, listed_prices
-from .protocols.reading import field_of
-from .replies import ASSUMED, FREE, Feature, ModelInfo, ProviderError
-from .thinking import LEVELS
 
 if TYPE_CHECKING:
-    from .remote import Remote
+    from ..transport.remote import Remote
 
 T = TypeVar("T")
 

@@ -7,8 +7,7 @@ import math
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
 
-from .inline import Splitter
-from .replies import (
+from ..replies import (
     Busy,
     Event,
     Finished,
@@ -21,6 +20,7 @@ from .replies import (
     Text,
     Transient,
 )
+from .inline_reasoning import Splitter
 
 Events = AsyncGenerator[Event, None]
 

@@ -3,8 +3,8 @@
 Each of the two refuses the other's names, so a field is respelled for the request that it goes in.
 """
 
-from .catalog import Target
-from .protocols.request import Json
+from ..catalog import Target
+from ..protocols.request import Json
 
 # Where Responses keeps a field of Chat Completions.
 _NESTED = {

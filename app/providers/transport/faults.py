@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from .catalog import Target
-from .replies import (
+from ..catalog import Target
+from ..replies import (
     Busy,
     Feature,
     Malformed,

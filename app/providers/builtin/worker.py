@@ -1,4 +1,4 @@
-"""The process that runs the built-in model: `python -m foldchat.app.providers.worker MODEL`.
+"""Runs the built-in model: `python -m foldchat.app.providers.builtin.worker MODEL`.
 
 Both ways, a line is the JSON array `[request number, value]`. In come request bodies, or null to
 stop a reply. Out go OpenAI chunks, `{"status": ...}`, `{"error": ...}` for a refused request, and
@@ -16,8 +16,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from ..replies import ProviderError
 from . import weights
-from .replies import ProviderError
 
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty")
 _PR_SET_PDEATHSIG = 1

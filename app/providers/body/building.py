@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 
 from foldchat.folding.prompt.segments import PromptMessage, ToolSpec
 
-from .catalog import Target
-from .extra_body import extra_body, merged
+from ..catalog import Target
+from ..protocols import PROTOCOLS
+from ..protocols.reading import field_of
+from ..protocols.request import Json, Request
+from .extra_fields import extra_body, merged
 from .history import sendable
-from .protocols import PROTOCOLS
-from .protocols.reading import field_of
-from .protocols.request import Json, Request
 from .thinking import Thinking
 
 _GEMINI_THINKING = ("extra_body", "google", "thinking_config")

@@ -12,9 +12,9 @@ from foldchat.folding.log.events import Opaque, ToolCall
 from foldchat.folding.prompt.segments import Prompt, PromptMessage, Segment, Step, ToolSpec
 from foldchat.folding.text.fences import fenced
 
-from .catalog import Target
-from .protocols.request import Call, Message, Picture, State, json_object
-from .replies import Finished
+from ..catalog import Target
+from ..protocols.request import Call, Message, Picture, State, json_object
+from ..replies import Finished
 
 _MAX_BREAKPOINTS = 4
 _ID_FOR_ALL = re.compile(r"[A-Za-z0-9_-]{1,40}")

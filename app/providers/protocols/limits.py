@@ -1,6 +1,6 @@
 """Where a reply that does not end is stopped. Each limit is far beyond any model's output."""
 
-from .replies import Unfinished
+from ..replies import Unfinished
 
 LONGEST_REPLY = 4_000_000  # characters of answer and reasoning
 LONGEST_CALLS = 1_000_000  # characters of the arguments of a reply's tool calls

@@ -8,11 +8,11 @@ from contextlib import aclosing
 from importlib.util import find_spec
 from typing import Any
 
-from . import children
-from .catalog import LOCAL_MODELS, Target
-from .faults import fault
-from .protocols.chat_completions import ChatCompletionsReader
-from .replies import FREE, Event, ModelInfo, ProviderError, Status
+from .. import children
+from ..catalog import LOCAL_MODELS, Target
+from ..protocols.chat_completions import ChatCompletionsReader
+from ..replies import FREE, Event, ModelInfo, ProviderError, Status
+from ..transport.faults import fault
 
 OFFERED = [name.removeprefix("local/") for name, _ in LOCAL_MODELS]
 
@@ -84,7 +84,7 @@ class Local:
                 "pip install '.[local]', or choose a server with --base-url."
             )
         await self.aclose()
-        self._process, self._model = await children.start_module("worker", model), model
+        self._process, self._model = await children.start_module("builtin.worker", model), model
         return self._process
 
 
@@ -92,6 +92,6 @@ async def describe(target: Target) -> ModelInfo:
     """Downloads nothing, so the window of a model that is not here yet may be unknown."""
     if target.model in OFFERED:
         return ModelInfo(_WINDOW, "built-in model", FREE)
-    if printed := await children.module_output("weights", target.model):
+    if printed := await children.module_output("builtin.weights", target.model):
         return ModelInfo(min(int(printed), _WINDOW), "built-in model", FREE)
     return ModelInfo(prices=FREE)

@@ -1,0 +1,1 @@
+"""From a prompt to the bytes of a request. No I/O."""
