@@ -43,7 +43,7 @@ async def preview(services: Services, typed: Typed) -> Drafted:
 
 async def with_output(services: Services, typed: Typed, commands: Sequence[str]) -> Drafted:
     """Runs the commands that `preview` found, which also showed that the rest is in order."""
-    outputs = [await workspace.run(command, services.folder) for command in commands]
+    outputs = [await workspace.run(command, services.gate) for command in commands]
     return await asyncio.to_thread(_drafted, services, typed, outputs)
 
 

@@ -1,87 +1,118 @@
-"""Running a `!command` and capturing what it prints."""
+"""The one runner of `!command` and `run_command`: the limits, and the result in words."""
 
 import asyncio
-import os
-import re
-import signal
-from contextlib import suppress
+import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from subprocess import DEVNULL, STDOUT
+from typing import NamedTuple
 
 from ...errors import FoldchatError
-from ..disk.reading import MAX_BYTES, Attachment, NotText
-from ..gate.secrets import secret_in
+from ..disk.reading import MAX_BYTES, Attachment
+from ..gate.gate import Gate
+from .process import Process
 
 MAX_SECONDS = 300
-
-_COLOURS = re.compile(r"\x1b\[[\d;]*[mK]")
-
-
-class _Capture(asyncio.SubprocessProtocol):
-    def __init__(self) -> None:
-        self.output = bytearray()
-        self.ended = asyncio.Event()
-        self.drained = asyncio.Event()
-
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        assert isinstance(data, bytes)
-        if len(self.output) <= MAX_BYTES:
-            self.output += data
-        if len(self.output) > MAX_BYTES:
-            self.ended.set()
-
-    def process_exited(self) -> None:
-        self.ended.set()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.drained.set()
+MOST_PRINTED = 10**9  # bytes, past which the output is taken to have no end
+REPORT_SECONDS = 0.5
+REPORT_BYTES = 200_000  # a second: a long output is reported less often, as each report holds all
+MOST_JOBS_NAMED = 5
 
 
-async def run(command: str, folder: Path, seconds: float = MAX_SECONDS) -> Attachment:
-    """A command that fails is still attached: its errors are usually the point."""
+class Advice(NamedTuple):
+    """What the reader of a result can do about a limit."""
+
+    too_slow: str
+    too_long: str
+
+
+FOR_A_PERSON = Advice(
+    too_slow="To let it finish, end the line with `> FILE 2>&1 &`, and attach that file later.",
+    too_long="For the rest, pipe it through grep or tail.",
+)
+
+
+class Result(NamedTuple):
+    text: str  # its last line is the exit status
+    status: int
+    stopped: str  # why, if it met a limit
+
+
+async def run(
+    command: str, gate: Gate | Path, so_far: Callable[[Attachment], None] | None = None
+) -> Attachment:
+    """For a `!command`. One that fails is still attached: its errors are usually the point."""
+    gate = Gate(gate) if isinstance(gate, Path) else gate
+
+    def attached(text: str) -> Attachment:
+        return Attachment(f"$ {command}", text, "output")
+
+    report = (lambda text: so_far(attached(text))) if so_far else None
+    return attached((await execute(command, gate, FOR_A_PERSON, report)).text)
+
+
+async def execute(
+    command: str, gate: Gate, advice: Advice, so_far: Callable[[str], None] | None = None
+) -> Result:
+    """`so_far` is given all the output as it grows, and the whole result if this is cancelled.
+
+    Whatever comes out has passed the gate.
+    """
+    process = Process(command, gate.folder, gate.environment())
+
+    async def text(*notes: str) -> str:
+        printed = process.output.printed()
+        if printed.is_cut:
+            limit = f"The output is over {MAX_BYTES // 10**6} MB, so only its ends are kept."
+            notes = (f"{limit} {advice.too_long}", *notes)
+        shown = await asyncio.to_thread(lambda: gate.mask_output(printed.text(), command))
+        return shown + "".join(f"[{note}]\n" for note in notes if note)
+
+    async def result(note: str, stopped: str = "") -> Result:
+        status = process.ending.status
+        return Result(f"{await text(note)}[exit status {status}]", status, stopped)
+
+    async def report() -> None:
+        if so_far:
+            so_far(f"{await text()}[no exit status yet]")
+
     try:
-        output, status = await _capture(command, folder, seconds)
-    except TimeoutError as error:
-        raise FoldchatError(
-            f"!{command} was stopped after {seconds:g} seconds. Run it in another terminal, save "
-            "its output, and attach that file."
-        ) from error
-    except (OSError, ValueError) as error:
-        raise FoldchatError(f"Cannot run !{command}: {error}. Check it, and $SHELL.") from error
-    if len(output) > MAX_BYTES:
-        raise FoldchatError(
-            f"!{command} printed over {MAX_BYTES // 10**6} MB. Pipe it through tail or grep."
-        )
-    if b"\0" in output:
-        raise NotText(f"The output of !{command}")
-    text = _COLOURS.sub("", output.decode(errors="replace")).replace("\r\n", "\n")
-    if text and not text.endswith("\n"):
-        text += "\n"
-    secret = await asyncio.to_thread(secret_in, text)
-    return Attachment(f"$ {command}", f"{text}[exit status {status}]", "output", secret)
+        if limit := await _limit_met(process, report):
+            await process.stop()
+            tip = advice.too_long if process.output.size > MOST_PRINTED else advice.too_slow
+            return await result(f"The command was stopped {limit}. {tip}", limit)
+        if error := process.ending.error:
+            raise FoldchatError(f"Cannot run the command: {error}. Check it, and $SHELL.")
+        return await result(_jobs_note(process.ending.jobs))
+    except asyncio.CancelledError:
+        await process.stop()
+        if so_far:
+            so_far((await result("The command was stopped before its end.")).text)
+        raise
+    except Exception:
+        await process.stop()
+        raise
 
 
-async def _capture(command: str, folder: Path, seconds: float) -> tuple[bytearray, int | None]:
-    start = asyncio.get_running_loop().subprocess_exec(
-        _Capture,
-        *(os.environ.get("SHELL") or "/bin/sh", "-c", command),
-        cwd=folder,
-        stdin=DEVNULL,
-        stderr=STDOUT,
-        start_new_session=True,  # no terminal to prompt on, and one group to kill
+async def _limit_met(process: Process, report: Callable[[], Awaitable[None]]) -> str:
+    """Waits for the end or for a limit. Says which limit, if any."""
+    started, reported, due = time.monotonic(), 0, 0.0
+    while not await process.has_ended(within=min(REPORT_SECONDS, MAX_SECONDS)):
+        seconds, size = time.monotonic() - started, process.output.size
+        if seconds >= MAX_SECONDS:
+            return f"at the time limit of {MAX_SECONDS:g} seconds"
+        if size > MOST_PRINTED:
+            return f"after printing {MOST_PRINTED / 10**9:g} GB"
+        if size > reported and seconds >= due:
+            reported, due = size, seconds + min(size, MAX_BYTES) / REPORT_BYTES
+            await report()
+    return ""
+
+
+def _jobs_note(jobs: list[int]) -> str:
+    if not jobs:
+        return ""
+    ids = " ".join(map(str, jobs[:MOST_JOBS_NAMED])) + " ..." * (len(jobs) > MOST_JOBS_NAMED)
+    return (
+        f"Still running in the background, until foldchat ends: pid {ids}. Later output is kept "
+        "only if it goes to a file."
     )
-    # Shielded: cancelled in mid-start, asyncio would kill only the shell and wait for its children.
-    starting = asyncio.create_task(start)
-    try:
-        process, capture = await asyncio.shield(starting)
-        async with asyncio.timeout(seconds):
-            await capture.ended.wait()
-    finally:
-        process, capture = await starting
-        # Also after a normal exit: a job left in the background would hold the pipe open.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.get_pid(), signal.SIGKILL)
-        with suppress(TimeoutError):  # a daemon that left the group may never close it
-            await asyncio.wait_for(capture.drained.wait(), 1)
-        process.close()
-    return capture.output, process.get_returncode()

@@ -1,15 +1,47 @@
 import asyncio
 import os
+import subprocess
+import sys
 
+import psutil
 import pytest
 
 from foldchat.app.errors import FoldchatError
 from foldchat.app.workspace import Attachment, commands_in, gather, run
+from foldchat.app.workspace.commands import shell
+from foldchat.app.workspace.commands.process import end_jobs
+from foldchat.app.workspace.gate.gate import Gate
+from foldchat.app.workspace.tools.command import FOR_A_MODEL
+from tests.support.core import FOLDCHAT, until
+from tests.support.screen import running
+from tests.support.server import tool_call, tool_reply
+from tests.support.terminal import Terminal
+
+SLEEPER = "sh -c 'echo $$ > pid.new; mv pid.new pid; exec sleep 600'"
 
 
 @pytest.fixture(autouse=True)
 def plain_shell(monkeypatch):
     monkeypatch.setenv("SHELL", "/bin/sh")
+    yield
+    end_jobs()
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)
+
+
+async def sleeper(folder):
+    await until((folder / "pid").exists)
+    return psutil.Process(int((folder / "pid").read_text()))
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_which_lines_are_commands():
@@ -23,44 +55,154 @@ def test_a_preview_runs_nothing(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-async def test_output_errors_and_status(tmp_path):
+async def test_output_errors_and_status(gate, tmp_path):
     (tmp_path / "here").touch()
     command = r"ls; cat; test -t 1 || printf '\033[31m中\033[0m' >&2; exit 3"
     expected = Attachment(f"$ {command}", "here\n中\n[exit status 3]", "output")
-    assert await run(command, tmp_path) == expected
+    assert await run(command, gate) == expected
 
 
-async def test_a_background_job_does_not_hold_it_up(tmp_path):
-    assert (await run("(sleep 20; echo late) & echo hi", tmp_path)).text == "hi\n[exit status 0]"
+@pytest.mark.parametrize(("command", "status"), [("kill -9 $$", 137), ("kill 0", 143)])
+async def test_a_signal_gives_the_status_that_a_shell_would(gate, command, status):
+    assert (await run(f"echo hi; {command}", gate)).text == f"hi\n[exit status {status}]"
 
 
-async def test_secret_output_is_flagged(tmp_path):
-    assert (await run(f"echo MY_API_KEY={'a1' * 10}", tmp_path)).secret
+async def test_the_projects_modules_do_not_shadow_the_keepers(gate, tmp_path, monkeypatch):
+    (tmp_path / "json.py").write_text("raise SystemExit(9)")
+    monkeypatch.setenv("PYTHONPATH", ".")
+    assert (await run("echo $PYTHONPATH", gate)).text == ".\n[exit status 0]"
+
+
+async def test_a_missing_shell_is_named(gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHELL", str(tmp_path / "nosh"))
+    with pytest.raises(FoldchatError, match="nosh"):
+        await run("ls", gate)
+
+
+@pytest.mark.parametrize("advice", [shell.FOR_A_PERSON, FOR_A_MODEL])
+async def test_the_time_limit_keeps_what_was_printed(gate, monkeypatch, advice):
+    def time_is_up(text):
+        monkeypatch.setattr(shell, "MAX_SECONDS", 0.01)
+
+    script = "import time; print(6 * 7, 'passed'); time.sleep(600)"  # which Python would buffer
+    ran = await shell.execute(f'{sys.executable} -c "{script}"', gate, advice, time_is_up)
+    assert ran.text.startswith("42 passed") and ran.text.endswith("\n[exit status 143]")
+    assert "stopped at the time limit" in ran.text and advice.too_slow in ran.text
+
+
+async def test_past_the_size_limit_it_runs_on_and_both_ends_are_kept(gate):
+    text = (await run("seq 700000; exit 3", gate)).text
+    assert text.startswith("1\n2\n") and "\n699999\n700000\n" in text and len(text) < 40_000
+    assert shell.FOR_A_PERSON.too_long in text and text.endswith("\n[exit status 3]")
+
+
+async def test_endless_output_is_stopped(gate, monkeypatch):
+    monkeypatch.setattr(shell, "MOST_PRINTED", 1000)
+    assert "stopped after printing" in (await run("yes", gate)).text
+
+
+async def test_what_is_reported_early_has_passed_the_gate(gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLDCHAT_API_KEY", "own-key-of-foldchat")
+    (tmp_path / "copy").write_text("own-key-of-foldchat\n")
+    seen = []
+    command = 'echo "key=$FOLDCHAT_API_KEY."; cat copy; echo end; sleep 600'
+    task = asyncio.create_task(run(command, gate, lambda output: seen.append(output.text)))
+    await until(lambda: seen and "end\n" in seen[-1])
+    task.cancel()
+    await asyncio.wait([task])
+    assert seen[-1].startswith("key=.\n") and seen[-1].endswith("[exit status 143]")
+    assert "own-key" not in repr(seen)
+
+
+async def test_git_waits_for_no_editor(gate, monkeypatch):
+    monkeypatch.setenv("EDITOR", "sleep 600;")
+    setup = (
+        "git init -q -b main; git config user.name T; git config user.email t@example.invalid; "
+        "echo 1 > a; git add a; git commit -qm base; git checkout -qb side; echo 2 > a; "
+        "git commit -qam side; git checkout -q main; echo 3 > a; git commit -qam main; "
+        "git checkout -q side; git rebase main; echo 4 > a; git add a; "
+        "git config core.editor 'sleep 600;'"
+    )
+    subprocess.run(setup, shell=True, cwd=gate.folder, check=True, capture_output=True)
+    text = (await run("git rebase --continue && git log --format=%s", gate)).text
+    assert text.endswith("side\nmain\nbase\n[exit status 0]")
+
+
+async def test_git_waits_for_no_password(gate, tmp_path, monkeypatch):
+    (tmp_path / "ask").write_text("#!/bin/sh\necho asked\n")
+    (tmp_path / "ask").chmod(0o700)
+    monkeypatch.setenv("GIT_ASKPASS", str(tmp_path / "ask"))
+    command = "echo url=https://example.invalid | git -c credential.helper= credential fill"
+    assert (await run(command, gate)).text.endswith("[exit status 128]")
+
+
+async def test_a_job_lives_and_may_print_until_the_app_ends(gate, tmp_path):
+    job = f"until test -e go; do sleep 0.01; done; seq 100000 && {SLEEPER}"
+    text = (await run(f"({job}) & echo hi", gate)).text
+    assert text.startswith("hi\n[Still running in the background") and text.endswith("status 0]")
+    await run("touch go", gate)
+    process = await sleeper(tmp_path)
+    assert not is_gone(process)
+    end_jobs()
+    assert is_gone(process)
 
 
 @pytest.mark.parametrize(
-    ("command", "seconds", "cause"),
-    [("yes", 60, "2 MB"), ("sleep 20", 0.05, "stopped after"), (r"printf '\0'", 60, "binary")],
+    "command",
+    [
+        f"{SLEEPER} & wait",
+        f"trap '' TERM; {SLEEPER}",
+        f'({sys.executable} -c "import os, sys; os.setpgid(0, 0); os.execvp(sys.argv[1], '
+        f'sys.argv[1:])" {SLEEPER} &); sleep 600',
+        f'{sys.executable} -c "import os, sys; os.setsid(); os.execvp(sys.argv[1], '
+        f'sys.argv[1:])" {SLEEPER} & wait',
+    ],
+    ids=["job", "deaf", "own-group", "own-session"],
 )
-async def test_limits(tmp_path, command, seconds, cause):
-    with pytest.raises(FoldchatError, match=cause):
-        await run(command, tmp_path, seconds)
-
-
-async def test_a_missing_shell_is_named(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHELL", str(tmp_path / "nosh"))
-    with pytest.raises(FoldchatError, match="nosh"):
-        await run("ls", tmp_path)
-
-
-@pytest.mark.parametrize("loop_turns", [2, 3, 4, 50])
-async def test_cancelling_at_any_moment_kills_the_children_too(tmp_path, loop_turns):
-    os.mkfifo(tmp_path / "alive")
-    task = asyncio.create_task(run("(sleep 20; echo survived) > alive & wait", tmp_path))
-    for _ in range(loop_turns):
-        await asyncio.sleep(0)
-    with open(tmp_path / "alive") as held_open_by_child:
-        task.cancel()
-        assert await asyncio.to_thread(held_open_by_child.read) == ""
+async def test_stopping_ends_all_that_it_started(gate, tmp_path, command):
+    task = asyncio.create_task(run(command, gate))
+    process = await sleeper(tmp_path)
+    task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
+    assert is_gone(process)
+
+
+async def test_stopping_it_as_it_starts_leaves_nothing(gate, tmp_path):
+    os.mkfifo(tmp_path / "alive")
+    task = asyncio.create_task(run("(sleep 20; echo survived) > alive & wait", gate))
+    await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+    with open(os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK), "rb") as alive:
+        assert task.cancelled() and alive.read() == b""
+
+
+@pytest.mark.parametrize(
+    "commands", [[SLEEPER], [f"nohup {SLEEPER} > log 2>&1 &", "touch next; sleep 600"]]
+)
+async def test_nothing_outlives_a_killed_foldchat(ready, tmp_path, commands):
+    ready.queue(*(tool_reply(tool_call("run_command", command=each)) for each in commands))
+    with Terminal([*FOLDCHAT, "ask", "--tools", "edit", "--yes", "go"], cwd=tmp_path):
+        process = await sleeper(tmp_path)
+        await until(lambda: len(commands) == 1 or (tmp_path / "next").exists())
+        assert not is_gone(process)
+    await until(lambda: is_gone(process))
+
+
+async def test_esc_keeps_what_a_step_had_printed(ready, tmp_path):
+    command = f'echo "FAILED case_$((6*7))"; {SLEEPER}'
+    ready.queue(tool_reply(tool_call("run_command", command=command)))
+    async with running(folder=tmp_path) as ui:
+        await ui.do("/tools edit")
+        await ui.enter("Run the tests")
+        await ui.opens("RunApproval")
+        while ui.top == "RunApproval":  # it takes no key in its first moment
+            await ui.press("y")
+        await sleeper(tmp_path)
+        await ui.press("escape")
+        await until(lambda: not ui.main.sender.is_busy)
+        assert ui.chat.messages[-1].parts[-1].outcome == "stopped"
+        await ui.press("ctrl+u")
+        await ui.say("What failed?", ready, "That one.")
+    assert "FAILED case_42" in str(ready.requests[-1].json)
