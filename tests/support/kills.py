@@ -11,7 +11,7 @@ from foldchat.folding.log.chat import Chat
 from foldchat.widgets.plain.typed import Typed
 from tests.support.core import FOLDCHAT, configure
 from tests.support.server import Server, delta, sse
-from tests.support.terminal import Terminal
+from tests.support.terminal import PATIENCE, Terminal
 
 PROMPT = "Count slowly 慢慢数"
 STREAM_SECONDS, LATEST_KILL = 1.8, 2.2
@@ -58,7 +58,7 @@ def counting(trail):
 def kill(home, seed, *, app):
     """From the request's arrival to past the reply's end. In the app, the user keeps typing."""
     reply, draft, name = Trail(), Trail(), f"kill-{seed % 5}"
-    before = len(_reopened(home, name, clear=True)[0].messages)
+    before = len(reopened(home, name, clear=True)[0].messages)
     command = [*FOLDCHAT, "--chat", name] if app else [*FOLDCHAT, "ask", "--chat", name]
     prompt = f"{PROMPT} {seed}"
     with Server() as server:
@@ -76,7 +76,7 @@ def kill(home, seed, *, app):
                 if app:
                     terminal.type(draft.add("abcdefg"[len(draft) % 7]))
                 time.sleep(min(0.05, end - killed))
-    chat, typed = _reopened(home, name)
+    chat, typed = reopened(home, name)
     asked, *answers = chat.messages[before:]
     assert asked.text == prompt and len(answers) <= 1
     text = answers[0].text if answers else ""
@@ -87,11 +87,11 @@ def kill(home, seed, *, app):
 
 def _await_request(server, terminal):
     while not server.requests:
-        assert time.monotonic() < terminal.started + 60, bytes(terminal.output[-600:])
+        assert time.monotonic() < terminal.started + PATIENCE, bytes(terminal.output[-600:])
         time.sleep(0.001)
 
 
-def _reopened(home, name, clear=False):
+def reopened(home, name, clear=False):
     with closing(Database(home / "chats.db")) as database:
         assert database.rows("PRAGMA integrity_check") == [("ok",)]
         with closing(Chats(database).open(name)) as file:

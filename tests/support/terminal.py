@@ -18,6 +18,8 @@ import time
 from bisect import bisect_left
 from contextlib import suppress
 
+PATIENCE = 120  # seconds. Only a hang comes near it, however slow the machine
+
 
 class Terminal:
     def __init__(self, command, *, env=None, cwd=None, columns=120, rows=40):
@@ -55,7 +57,7 @@ class Terminal:
         os.write(self._fd, keys.encode())
         return before
 
-    def expect(self, text, after=0, timeout=30):
+    def expect(self, text, after=0, timeout=PATIENCE):
         """Waits for `text` to be written, and returns when that was, by `time.monotonic`."""
         wanted = text.encode()
         with self._changed:
@@ -66,7 +68,7 @@ class Terminal:
             assert at >= 0, f"{text!r} never came; the end was {bytes(self.output[-600:])!r}"
             return self._times[bisect_left(self._ends, at + len(wanted))]
 
-    def wait(self, timeout=30):
+    def wait(self, timeout=PATIENCE):
         """The exit status, once all the output is in."""
         status = self.process.wait(timeout)
         self._reader.join(timeout)

@@ -4,6 +4,7 @@ import pytest
 
 from foldchat.app.tui.chat.demo import DemoScreen
 from foldchat.app.tui.dialogs.basic import Question
+from tests.support.core import until
 from tests.support.screen import running
 from tests.support.server import tool_call, tool_reply
 
@@ -11,11 +12,17 @@ SIZES = [*((width, 24) for width in range(1, 13)), *((80, height) for height in 
 SIZES += [(1, 1), (2, 2), (5, 3), (30, 8), (101, 2)]
 
 
+def is_drawn_at(ui, size):
+    """Textual passes a new size on by a timer."""
+    return ui.app.screen.outer_size == size and len(ui.text.split("\n")) == size[1]
+
+
 async def squeeze(ui):
     top = ui.top
     for size in (*SIZES, (100, 32)):
         await ui.pilot.resize_terminal(*size)
-        assert len(ui.text.split("\n")) == size[1] and ui.top == top
+        await until(lambda size=size: is_drawn_at(ui, size))
+        assert ui.top == top
 
 
 @pytest.mark.parametrize(
@@ -42,9 +49,11 @@ async def test_what_a_command_opens(folded, line, screen):
 async def test_the_composer_with_its_menu(folded):
     async with running() as ui:
         await ui.type("读取 @")
+        await until(lambda: ui.main.composer.text == "读取 @")
         await squeeze(ui)
         await ui.press("ctrl+u")
         await ui.type("/")
+        await until(lambda: ui.main.composer.text == "/")
         await squeeze(ui)
 
 

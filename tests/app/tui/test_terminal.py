@@ -11,8 +11,8 @@ import pytest
 
 from tests.support.core import FOLDCHAT, said
 from tests.support.screen import running
-from tests.support.server import reply, stall
-from tests.support.terminal import Terminal
+from tests.support.server import delta, reply, sse, stall
+from tests.support.terminal import PATIENCE, Terminal
 
 RAW_MODE = "\x1b[?2004h"
 
@@ -62,8 +62,16 @@ async def test_a_signal_restores_the_terminal_and_keeps_the_reply_and_the_draft(
         assert ui.main.composer.text == "unsent Ж"
 
 
-async def test_the_app_ends_and_keeps_the_reply_when_its_terminal_has_closed(ready):
-    ready.queue(reply("Halfway " * 2000, chunk=8, delay=0.02))
+def endless(handler):
+    handler.begin()
+    while True:  # until the app hangs up
+        handler.write(sse(delta(content="Halfway ")))
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("is_told", [True, False], ids=["SIGHUP", "no signal"])
+async def test_the_app_ends_and_keeps_the_reply_when_its_terminal_has_closed(ready, is_told):
+    ready.queue(endless)
     near, far = os.openpty()
     command, seen = [*FOLDCHAT, "--chat", "work"], b""
     process = subprocess.Popen(command, stdin=far, stdout=far, stderr=far, start_new_session=True)
@@ -71,13 +79,13 @@ async def test_the_app_ends_and_keeps_the_reply_when_its_terminal_has_closed(rea
     try:
         for wanted, keys in ((RAW_MODE, "first\r"), ("Halfway", "unsent Ж"), ("Ж", "")):
             while wanted.encode() not in seen:
-                assert select.select([near], [], [], 30)[0]
+                assert select.select([near], [], [], PATIENCE)[0]
                 seen += os.read(near, 1 << 16)
             os.write(near, keys.encode())
-        os.close(near)
-        time.sleep(1)  # the reply goes on being drawn, to nowhere
-        process.send_signal(signal.SIGHUP)
-        process.wait(30)
+        os.close(near)  # the reply goes on being drawn, to nowhere
+        if is_told:
+            process.send_signal(signal.SIGHUP)
+        assert process.wait(PATIENCE) == 128 + signal.SIGHUP
     finally:
         process.kill()
         process.wait()

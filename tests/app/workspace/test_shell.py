@@ -12,7 +12,7 @@ from foldchat.app.workspace.commands import shell
 from foldchat.app.workspace.commands.process import end_jobs
 from foldchat.app.workspace.gate.gate import Gate
 from foldchat.app.workspace.tools.command import FOR_A_MODEL
-from tests.support.core import FOLDCHAT, until
+from tests.support.core import FOLDCHAT, configure, until
 from tests.support.screen import running
 from tests.support.server import tool_call, tool_reply
 from tests.support.terminal import Terminal
@@ -30,6 +30,12 @@ def plain_shell(monkeypatch):
 @pytest.fixture
 def gate(tmp_path):
     return Gate(tmp_path)
+
+
+@pytest.fixture
+def ready(home, server):
+    configure(home, server)
+    return server
 
 
 async def sleeper(folder):
