@@ -21,7 +21,7 @@ from foldchat.widgets.views.send_line import rule_changes
 from ...providers.replies import Unsupported
 from ...session.session import Request
 from ...turn.listener import Listener
-from ...workspace import commands_in, run
+from ...workspace import Attachment, commands_in, run
 from ...workspace.attaching.syntax import is_only_commands
 from ...workspace.gate.approval import Answer, Question
 from ..commands.context import Context
@@ -278,11 +278,13 @@ class Sender(Listener):
         for done, command in enumerate(commands, 1):
             head = ((f"$ {one_line(command)}", "bold accent"), (" · running…", "muted italic"))
             screen.panes.transcript.set_tail(Row("command", "note", head, ""))
-            output = await run(command, screen.session.services.folder)
+            self._keep_output(await run(command, screen.session.services.gate, self._keep_output))
             self._current = Typed("\n".join(f"!{each}" for each in commands[done:]))
-            others = (each for each in screen.composer.outputs if each.label != output.name)
-            screen.keep_outputs((*others, Paste(output.name, output.text)))
         return True
+
+    def _keep_output(self, output: Attachment) -> None:
+        others = (each for each in self._screen.composer.outputs if each.label != output.name)
+        self._screen.keep_outputs((*others, Paste(output.name, output.text)))
 
     async def _let_helper_work(self) -> None:
         screen, session = self._screen, self._screen.session

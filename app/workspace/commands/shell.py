@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import FoldchatError
@@ -38,10 +37,9 @@ class Result(NamedTuple):
 
 
 async def run(
-    command: str, gate: Gate | Path, so_far: Callable[[Attachment], None] | None = None
+    command: str, gate: Gate, so_far: Callable[[Attachment], None] | None = None
 ) -> Attachment:
     """For a `!command`. One that fails is still attached: its errors are usually the point."""
-    gate = Gate(gate) if isinstance(gate, Path) else gate
 
     def attached(text: str) -> Attachment:
         return Attachment(f"$ {command}", text, "output")

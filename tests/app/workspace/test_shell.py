@@ -203,8 +203,8 @@ async def test_esc_keeps_what_a_step_had_printed(ready, tmp_path):
         await ui.do("/tools edit")
         await ui.enter("Run the tests")
         await ui.opens("RunApproval")
-        while ui.top == "RunApproval":  # it takes no key in its first moment
-            await ui.press("y")
+        await until(lambda: ui.app.screen.is_ready)
+        await ui.press("y")
         await sleeper(tmp_path)
         await ui.press("escape")
         await until(lambda: not ui.main.sender.is_busy)
@@ -212,3 +212,11 @@ async def test_esc_keeps_what_a_step_had_printed(ready, tmp_path):
         await ui.press("ctrl+u")
         await ui.say("What failed?", ready, "That one.")
     assert "FAILED case_42" in str(ready.requests[-1].json)
+
+
+async def test_esc_keeps_what_a_lone_command_had_printed(ready, tmp_path):
+    async with running(folder=tmp_path) as ui:
+        await ui.enter('!echo "case_$((6*7))"; sleep 600')
+        await ui.sees("case_42")
+        await ui.press("escape")
+        await ui.sees("case_42", "was stopped", "[exit status 143]")
