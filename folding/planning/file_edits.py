@@ -104,7 +104,7 @@ def _commands(steps: Iterable[tuple[Ref, Part]]) -> str:
     if not ran:
         return ""
     more = f", and {len(ran) - 1} more" if len(ran) > 1 else ""
-    return f"What a command changed cannot be undone: {ran[0][0]} ran {ran[0][1]}{more}."
+    return f"What a command changed cannot be undone: {ran[0][0]} ran “{ran[0][1]}”{more}."
 
 
 def _edited(action: Action) -> Edited | None:

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 from unicodedata import normalize
 
-LONGEST = 20_000
+LONGEST = 10_000  # characters; the pattern for more is slow to compile
 _ALIKE = (
     "'\u2018\u2019\u201a\u201b\u2032\u02bc",
     '"\u201c\u201d\u201e\u201f\u2033',
