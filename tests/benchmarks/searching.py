@@ -1,8 +1,8 @@
 """Times search_files and list_files against git grep: python -m tests.benchmarks.searching [FILES]
 
 The files are 60 lines each of this project's own source, and the disk's cache is warm. Each figure
-is the best of three. A listing is compared with git grep for a rare word. It fails if a tool takes
-over five times as long as `git grep -nE`.
+is the best of three, or of fewer if they are slow. A listing is compared with git grep for a rare
+word. It fails if a tool takes over five times as long as `git grep -nE`.
 """
 
 import asyncio
@@ -49,7 +49,7 @@ def make_project(top, files):
 
 def best(work):
     times = []
-    for _ in range(3):
+    while len(times) < 3 and sum(times) < 2:
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

@@ -16,12 +16,13 @@ import signal
 import sys
 from collections.abc import Iterator
 from itertools import chain
-from re import _parser  # type: ignore[attr-defined]
+from re import _compiler, _parser  # type: ignore[attr-defined]
 
 NO, MAYBE, BINARY, TOO_LARGE, UNREADABLE = b"-", b"?", b"b", b"l", b"u"
 CPU_SECONDS = 60  # ends it even if the app is killed
 SECONDS_FOR_A_FILE = 1
 START_BYTES = 65536
+LONGEST_RUN = 100
 _WIDE = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")  # UTF-16 and UTF-32
 _SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "auth", "credential", "://")
 _ALSO_ASCII = {"İ": "i", "ı": "i", "ſ": "s"}  # to re.IGNORECASE, but not to str.lower
@@ -34,7 +35,9 @@ class Matcher:
     def __init__(self, pattern: str) -> None:
         self.regex = re.compile(pattern)
         self.folds = bool(re.search(r"\(\?[a-zA-Z]*i", pattern))
-        found = sorted(_needles(_parser.parse(pattern)), key=_worth, reverse=True)
+        items = _parser.parse(pattern)
+        self.runs = list(_runs(items))
+        found = sorted(_needles(items), key=_worth, reverse=True)
         self.needles = [tuple(map(self._folded, each)) for each in found]
         self.secret_words = [word for word in _SECRET_WORDS if word in pattern.lower()]
         self.looks_around = bool(re.search(r"\(\?(<?[=!]|>)|[*+?}]\+", pattern))
@@ -86,6 +89,8 @@ class Matcher:
     def _may_match(self, text: str) -> bool:
         if self._names_a_secret(text):
             return True
+        if any(run not in text.encode("ascii", "replace").translate(to) for to, run in self.runs):
+            return False
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         text = text.removeprefix("\ufeff")
@@ -133,6 +138,17 @@ def _needles(items: _parser.SubPattern) -> Iterator[tuple[str, ...]]:
             best = [max(_needles(branch), key=_worth, default=()) for branch in value[1]]
             if all(best):
                 yield sum(best, ())
+
+
+def _runs(items: _parser.SubPattern) -> Iterator[tuple[bytes, bytes]]:
+    """[0-9]{9} needs nine digits in a row, which is plain text once a table has made them alike."""
+    for kind, value in items:
+        is_long = kind is _parser.MAX_REPEAT and value[0] > 2
+        if is_long and [each for each, _ in value[2]] == [_parser.IN]:
+            holds = _compiler.compile(value[2], items.state.flags).match
+            # A character that is not ASCII comes as "?", and may be of the class.
+            table = bytes(c == "?" or bool(holds(c)) for c in map(chr, range(256)))
+            yield table, b"\1" * min(value[0], LONGEST_RUN)
 
 
 def _worth(needles: tuple[str, ...]) -> int:

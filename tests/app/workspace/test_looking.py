@@ -78,10 +78,22 @@ async def test_a_search_finds_the_same_however_the_file_was_saved(project, encod
 
 def test_the_scout_misses_no_line_that_the_pattern_matches(tmp_path):
     pick = random.Random(0)
-    atoms = [*"abis.^$|İ", r"\b", r"\s", "[ab]", "(ab|b)", "(a|)", "(?i:S)", "(?!a)", "(?=b)", "ab"]
-    found = 0
-    for _ in range(1500):
-        pieces = (pick.choice(atoms) + pick.choice(["", "", "", "?", "+", "{0}"]) for _ in range(3))
+    atoms = [
+        *"abis.^$|İ",
+        r"\b",
+        r"\s",
+        "[ab]",
+        "[^ b]",
+        "(ab|b)",
+        "(a|)",
+        "(?i:S)",
+        "(?!a)",
+        "(?=b)",
+        "ab",
+    ]
+    counts, found = ["", "", "", "?", "+", "{0}", "{3}"], 0
+    for _ in range(3000):
+        pieces = (pick.choice(atoms) + pick.choice(counts) for _ in range(3))
         pattern = pick.choice(["", "(?i)"]) + "".join(pieces)
         try:
             regex = re.compile(pattern)
