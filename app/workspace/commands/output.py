@@ -99,18 +99,19 @@ class Output:
         self._row, self._column = max(0, min(row, len(self._rows) - 1)), max(0, column)
 
     def _write(self, text: str) -> None:
-        rows, lines = self._rows, text.split("\n")
-        for number, line in enumerate(lines):
-            if number:
-                self._row, self._column = self._row + 1, 0
-            if self._row == len(rows):
-                rows += lines[number:]
-                self._row, self._column = len(rows) - 1, len(rows[-1])
-                return
+        rows = self._rows
+        while text:
+            line, newline, text = text.partition("\n")
             if line:
                 old, end = rows[self._row], self._column + len(line)
                 rows[self._row] = old[: self._column].ljust(self._column) + line + old[end:]
                 self._column = end
+            if newline:
+                self._row, self._column = self._row + 1, 0
+            if self._row == len(rows):
+                rows += text.rsplit("\n", ROWS)  # what is about to scroll away need not be split
+                self._row, self._column = len(rows) - 1, len(rows[-1])
+                return
 
     def _scroll(self) -> None:
         rows = self._rows

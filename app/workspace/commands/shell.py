@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import FoldchatError
 from ..disk.reading import MAX_BYTES, Attachment
 from ..gate.gate import Gate
-from .process import Process
+
+if TYPE_CHECKING:
+    from .process import Process
 
 MAX_SECONDS = 300
 MOST_PRINTED = 10**9  # bytes, past which the output is taken to have no end
@@ -53,8 +55,10 @@ async def execute(
 ) -> Result:
     """`so_far` is given all the output as it grows, and the whole result if this is cancelled.
 
-    Whatever comes out has passed the gate.
+    It is not called until something is printed. Whatever comes out has passed the gate.
     """
+    from .process import Process  # not needed at start-up
+
     process = Process(command, gate.folder, gate.environment())
 
     async def text(*notes: str) -> str:
@@ -76,14 +80,14 @@ async def execute(
     try:
         if limit := await _limit_met(process, report):
             await process.stop()
-            tip = advice.too_long if process.output.size > MOST_PRINTED else advice.too_slow
-            return await result(f"The command was stopped {limit}. {tip}", limit)
+            tip = "" if process.output.size > MOST_PRINTED else f" {advice.too_slow}"
+            return await result(f"The command was stopped {limit}.{tip}", limit)
         if error := process.ending.error:
             raise FoldchatError(f"Cannot run the command: {error}. Check it, and $SHELL.")
         return await result(_jobs_note(process.ending.jobs))
     except asyncio.CancelledError:
         await process.stop()
-        if so_far:
+        if so_far and process.output.size:
             so_far((await result("The command was stopped before its end.")).text)
         raise
     except Exception:
@@ -91,7 +95,7 @@ async def execute(
         raise
 
 
-async def _limit_met(process: Process, report: Callable[[], Awaitable[None]]) -> str:
+async def _limit_met(process: "Process", report: Callable[[], Awaitable[None]]) -> str:
     """Waits for the end or for a limit. Says which limit, if any."""
     started, reported, due = time.monotonic(), 0, 0.0
     while not await process.has_ended(within=min(REPORT_SECONDS, MAX_SECONDS)):
