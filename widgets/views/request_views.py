@@ -86,7 +86,10 @@ class SegmentList(Listing):
             return rows + kept if call.opaque else rows
         if image := source.image:
             return [row, piece("image", image.media_type, f"SHA-256 {image.hash}")]
-        return self._with_lines_apart(row, self.ref)
+        rows = self._with_lines_apart(row, self.ref)
+        if opaque := source.opaque:
+            rows.append(piece("kept for the provider", f"only for {opaque.maker}", opaque.json))
+        return rows
 
     def _with_lines_apart(self, row: Row, ref: Ref) -> list[Row]:
         """A reply's hidden lines get a row of their own."""
