@@ -35,9 +35,6 @@ if TYPE_CHECKING:
 
     from ..providers.transport.flow import Events
 
-# The chat's setting that holds an "always", for each kind of question that may have one.
-STANDING = {"edit": "edits", "command": "commands"}
-
 
 @dataclass(frozen=True)
 class Request:

@@ -33,7 +33,7 @@ COVERED_LINES, LOWEST_CHAT = 1, 16  # the chat's keys do not work, and need not 
 _TITLES = {"edit": "Make this edit?", "command": "Run this command?", "sensitive": "Allow this?"}
 _SYNTAXES = {"edit": "diff", "command": "bash", "sensitive": "text"}
 _TYPING = "Letters go to your draft. Answer with ↑ ↓ and Enter."
-_READ = "That was the rest. Answer again."
+_READ = "Not yet: this is the rest. Answer again."
 _UNREAD = "Not yet: there is more to read. PgDn shows it."
 
 Stop = Callable[[], None]
@@ -75,6 +75,7 @@ class Approval(Dialog):
     ) -> None:
         super().__init__(title, text)
         self._sheet, self._stop, self._heading = sheet, stop, text
+        self._may_skip = title == _TITLES["edit"]  # an edit can be put back
         self._answers, self._hint = _Answers(), Paragraph()
         self._answers.show(options)
         self._answers.go(str([option.value for option in options].index("no")))
@@ -139,7 +140,8 @@ class Approval(Dialog):
             self._held = None
             self._answers.go(str(list(self._letters.values()).index("no")))
             self.action_page(1)
-            self._hint.show((_READ if self._sheet.is_read else _UNREAD, "warning"))
+            hint = _READ if self._sheet.is_read else _UNREAD + " End skips it." * self._may_skip
+            self._hint.show((hint, "warning"))
         else:
             super().action_answer(value)
 
@@ -157,8 +159,7 @@ class Approval(Dialog):
             self._set_typing(self._is_typing)
 
     def action_end(self) -> None:
-        """Only for an edit, which can be put back."""
-        if self._sheet and self._title == _TITLES["edit"]:
+        if self._sheet and self._may_skip:
             self._sheet.scroll_to_end()
             self._set_typing(self._is_typing)
 

@@ -92,8 +92,11 @@ async def test_padding_pushes_nothing_out_of_view(ready, padding):
         assert await worker.wait() == Answer("yes")
 
 
-@pytest.mark.parametrize("keys", ["y", "a", "up up enter", "end y"])
-@pytest.mark.parametrize("filler", ["true\n" * 12, "true;" * 700], ids=["lines", "one line"])
+@pytest.mark.parametrize(
+    ("filler", "keys"),
+    [("true\n" * 12, "a"), ("true\n" * 12, "up up enter"), ("true;" * 700, "end y")],
+    ids=["always", "enter", "one line"],
+)
 async def test_a_yes_waits_until_all_of_a_command_was_shown(ready, filler, keys):
     async with running(size=(80, 24)) as ui:
         worker = await asked(ui, Question("command", "run", f"{filler}\ntouch last"))

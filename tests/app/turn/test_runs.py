@@ -324,3 +324,14 @@ async def test_signed_thinking_goes_back_through_a_run(open_session, home, serve
     await say(open_session(tools="read"), "Read it")
     replies = server.requests[-1].json["messages"][1::2]
     assert [each["content"][0]["thinking"] for each in replies] == ["First", "Second"]
+
+
+async def test_a_kill_would_leave_what_a_command_has_printed(open_session, server):
+    session = open_session(tools="edit")
+    server.queue(tool_reply(READ, tool_call("run_command", command="echo $((6*7)); sleep 30")))
+    turn = asyncio.create_task(say(session, "Go", User()))
+    await until(lambda: any(part.text.startswith("42\n") for part in calls(stored(session))))
+    read, ran = calls(stored(session))
+    turn.cancel()
+    await asyncio.wait([turn])
+    assert read.text == "x = 1\n" and ran.outcome == "stopped" and "shut down" in ran.text
