@@ -218,7 +218,7 @@ class Gate:
         with self._learning:
             if is_first := self._stamps is None:
                 for name, value in os.environ.items():
-                    if len(value) >= 8 and is_secret(name, value) and "PWD" not in name:
+                    if len(value) >= 8 and is_secret(name, value):
                         self._masker.know(value)
             stamps = self._stamps = self._stamps or {}
             for path in [*secret_files(self.folder.resolve(), is_deep=is_first), *stamps, *more]:

@@ -6,6 +6,7 @@ It never goes by the kind of file, so a line is masked alike in a file, a diff a
 """
 
 import re
+import string
 from collections.abc import Iterator
 
 from .tokens import Span
@@ -34,7 +35,7 @@ _TELLING = _set(
 _ORDINARY = _set(
     "true false none null nil undefined yes no on off string str bytes text int integer number "
     "bool boolean any object optional required varchar value values self this data input args "
-    "config options default empty unset unknown missing invalid incorrect hidden redacted masked "
+    "config options default empty unset unknown expired missing invalid incorrect hidden redacted masked "
     "enabled disabled example sample placeholder dummy changeme todo test testing development "
     "production staging local localhost debug info warning error postgres postgresql mysql redis "
     "root admin user username name new old current field type env environment include omit inherit "
@@ -51,8 +52,8 @@ _EXPRESSION = re.compile(
 )
 
 _KEYWORD = re.compile(rb"pass|pw|psk|secret|key|token|auth|dsn")
-_NAME_START = re.compile(r"[\w.-]{0,60}$", re.ASCII)
-_QUOTED = r"""[bru@]?(?P<quote>\\?["'`]|\"{3})(?P<quoted>(?:\\.|[^\\\n]){1,2000}?)(?P=quote)"""
+_IN_A_NAME = string.ascii_letters + string.digits + "_.-"
+_QUOTED = r"""[bru@]?(?P<quote>\\?["'`])(?P<quoted>(?:(?!(?P=quote))\\?.){1,2000}+)(?P=quote)"""
 _VALUE = rf"""(?:{_QUOTED}(?![\w"'])|(?P<bare>(?:(?!\\[nr"])[^\s"'`]){{1,2000}}))"""
 _ASSIGNED = re.compile(
     r"""(?P<name>[\w.-]{1,60}+)(?:
@@ -114,6 +115,8 @@ def is_secret(name: str, value: str) -> bool:
     if _PASSWORD.fullmatch(words[-1]):
         if words[-1] in ("pass", "pw", "pwd") and not name.isupper() and len(value) < 6:
             return False  # a test's count of passes
+        if words[-1] == "pwd" and value.startswith("/"):
+            return False
         is_prose = value[0].isupper() or value[-1] in ".: " or _TELLING & set(_words(value))
         return len(value) >= 4 and not (is_prose and " " in value) and not _is_foreign(value)
     if not _KEY.fullmatch(words[-1]) or " " in value or not value.isascii():
@@ -147,7 +150,7 @@ def is_random(value: str) -> bool:
 
 def _assigned(text: str, found: re.Match[str]) -> Span | None:
     before = text[max(0, found.start() - 80) : found.start()]
-    start = _NAME_START.findall(before)[0]
+    start = before[len(before.rstrip(_IN_A_NAME)) :]
     name, before = start + found["name"], before.removesuffix(start)
     group = next(each for each in ("quoted", "bare", "element") if found[each])
     at, value = found.start(group), found[group]
@@ -158,7 +161,8 @@ def _assigned(text: str, found: re.Match[str]) -> Span | None:
         if not (is_setting or is_sql or (is_option and (found["quoted"] or _is_odd(value)))):
             return None
     elif found["argument"]:
-        if not (name.rpartition(".")[2].isupper() and before.endswith(("('", '("', " "))):
+        is_default = before.endswith(("('", '("')) or "," not in found["argument"]
+        if not (is_default and name.rpartition(".")[2].isupper()):
             return None
     elif group == "bare":
         value = _literal(text, found, name, before)
@@ -173,7 +177,9 @@ def _literal(text: str, found: re.Match[str], name: str, before: str) -> str:
     is_last = bool(_LINE_END.match(text, found.end()))
     if sign == "=" and before.endswith((";", "?", "&")):  # in a connection string or a URL
         return re.split("[;&]", value)[0]
-    if not is_last or value[-1] in ",;)}":
+    if name == "PASS" and sign != "=":  # a test's result
+        return ""
+    if not is_last or value[-1] in ",;)}:":
         value, is_last = value.rstrip(",;)}.:"), False
     if sign == "=" and name.isupper() and not re.match(r"[a-z_.]+[(\[]|\w+\.\w+\.|[(\[{]", value):
         return value if is_last or not re.fullmatch(r"[A-Z_a-z]+\.\w+|[A-Z_]+", value) else ""

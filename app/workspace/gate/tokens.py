@@ -23,6 +23,7 @@ _WIDER = {
 }
 _LONGEST = 20_000  # what a rule may look at, so that a hostile text costs little
 _REST = re.compile(r"[\w-]*", re.ASCII)
+_LONG_RUN = re.compile(r"[\w-]{300,}", re.ASCII)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----|Private-Lines: \d"
 )
@@ -43,16 +44,19 @@ def tokens_in(text: str) -> Iterator[Span]:
                 end = stop + len(_REST.findall(text, stop, stop + _LONGEST)[0])
                 yield at, end
                 break
+        else:
+            if run := _LONG_RUN.match(text, at):  # such as base64, where each start would cost
+                end = run.end()
 
 
 def private_keys_in(text: str) -> Iterator[Span]:
-    """Each line of a key apart, so that line numbers, and a diff's signs, stay as they are."""
+    """Each line of a key apart, so that line numbers stay as they are."""
     for begin in _PRIVATE_KEY.finditer(text):
         at = begin.end()
         end = _KEY_END.search(text, at, at + _LONGEST)
         for line in _KEY_LINE.finditer(text, at, end.start() if end else at + _LONGEST):
             # Code that only names the header goes on with words, not with base64.
-            if line.start() - at > 200:
+            if line.start() - at > 200 or (at == begin.end() and len(line[1]) < 16):
                 break
             if not line[1].isalpha() or text[line.start() - 1] == "\n" or line[0][0] == "\\":
                 at = line.end()
