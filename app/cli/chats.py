@@ -155,8 +155,9 @@ def export_command(name: str, format: Literal["md", "json"] | None, output: Path
     info = chats.chosen(name)
     format = format or ("json" if output and output.suffix.lower() == ".json" else "md")
     text = exported(info.title or info.name, Chat(chats.log(info)), format, services.images)
+    text = services.gate.without_keys(text)  # an earlier release may have stored one
     if output:
-        with whole_file(output) as file:
+        with whole_file(output, private=True) as file:
             file.write(text.encode())
     else:
         write(text, end="")

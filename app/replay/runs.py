@@ -214,7 +214,7 @@ class Replayer:
         script = self._script if uses_lines(policy) else self._plain
         tally.add_hidden(self._hidden if uses_lines(policy) else 0)
         cache: list[dict[str, str]] = []
-        with whole_file(trace) if trace else nullcontext() as file:
+        with whole_file(trace, private=True) if trace else nullcontext() as file:
             for index, planned, task in player.play(with_progress(script, step)):
                 tally.turns += 1
                 while player.plans:

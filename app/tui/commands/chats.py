@@ -112,7 +112,7 @@ async def export(ui: Context, name: str) -> str | None:
     is_json = Path(name).suffix.lower() == ".json"
     chat, images = ui.session.chat, ui.session.services.images
     text = exported(file.title or file.name, chat, "json" if is_json else "md", images)
-    return await save_as(ui, name, text)
+    return await save_as(ui, name, ui.session.services.gate.without_keys(text), private=True)
 
 
 @command("quit", "Quit. The draft is kept", key="ctrl+q")

@@ -1,16 +1,13 @@
 """Asking the user before a tool acts, or touches something sensitive."""
 
-import asyncio
 import os
 from pathlib import Path
 
 from ...errors import FoldchatError
 from ..disk.ignoring import is_ignored
-from ..disk.places import Place, locate
-from ..disk.text_file import TextFile, load
+from ..disk.places import Place
 from .approval import Ask, Question
 from .names import BY_NAME, has_secret_name
-from .secrets import secret_in
 
 
 class Declined(FoldchatError):
@@ -28,23 +25,6 @@ async def require(ask: Ask, question: Question, so: str) -> None:
 async def allow(ask: Ask, verb: str, what: str, why: str) -> None:
     question = Question("sensitive", f"{verb} {what}", f"{why[0].upper()}{why[1:]}.")
     await require(ask, question, f"{what} is withheld: {why}")
-
-
-async def reach(typed: str, folder: Path, ask: Ask, verb: str) -> tuple[Place, bool]:
-    """The place, and whether the user had to allow it for its name."""
-    place = await asyncio.to_thread(locate, typed, folder)
-    if why := await asyncio.to_thread(why_sensitive, place):
-        await allow(ask, verb, place.name, why)
-    return place, bool(why)
-
-
-async def open_text(typed: str, folder: Path, ask: Ask, verb: str) -> TextFile:
-    """Asks before anything is known of a sensitive file: even "no match" would tell of it."""
-    place, is_allowed = await reach(typed, folder, ask, verb)
-    file = await asyncio.to_thread(load, place)
-    if not is_allowed and (why := await asyncio.to_thread(secret_in, file.raw)):
-        await allow(ask, verb, place.name, why)
-    return file
 
 
 def why_sensitive(place: Place) -> str:

@@ -37,5 +37,5 @@ class Memory:
     def _write(self, name: str, data: bytes) -> None:
         """If it fails, all still holds for this run."""
         if self._folder and not self._is_reading:
-            with suppress(OSError), whole_file(self._folder / name, 0o600) as file:
+            with suppress(OSError), whole_file(self._folder / name, private=True) as file:
                 file.write(data)

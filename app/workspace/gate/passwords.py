@@ -97,7 +97,6 @@ def passwords_in(text: str) -> Iterator[Span]:
         if keyword.start() >= end and (found := _ASSIGNED.match(text, keyword.start())):
             end = found.end("name")
             if span := _assigned(text, found):
-                end = span[1]
                 yield span
     for pattern in _ELSEWHERE:
         for found in pattern.finditer(text):

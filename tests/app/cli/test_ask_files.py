@@ -87,13 +87,13 @@ def test_the_model_is_told_of_a_stale_file_once_and_the_prompt_only_grows(
         assert sent(server).count("copy is stale") == 1 and "new_text" not in sent(server)
 
 
-def test_a_new_secret_in_a_pinned_file_needs_a_yes(cli, server, file):
+def test_a_new_secret_in_a_pinned_file_is_masked(cli, server, file):
     cli(*ASK, "@a.py")
     pin()
     key = "AKIA" + "A" * 16
     file.write_text(f"key = '{key}'\n")
     code, _, error = cli(*ASK, "and now?")
-    assert code and "--allow-secrets" in error and key not in sent(server)
+    assert not code and "1 secret masked" in error and key not in sent(server)
     cli(*ASK, "--allow-secrets", "and now?")
     assert key in sent(server)
 

@@ -26,16 +26,22 @@ async def test_a_stale_file_is_marked_and_one_key_refreshes_it(ready, tmp_path):
         assert "third_text" in sent(ready) and "new_text" not in sent(ready)
 
 
-async def test_a_refresh_asks_before_it_takes_a_secret(ready, tmp_path):
+async def test_a_refresh_masks_a_secret_until_it_is_released(ready, tmp_path):
     (file := tmp_path / "a.py").write_text("old_text\n")
     async with running(folder=tmp_path) as ui:
         await ui.say("explain @a.py please")
         file.write_text("AKIA" + "A" * 16)
         await ui.press("f5")
-        await ui.sees("This may be a secret")
-        await ui.press("escape")
+        await ui.sees("Refreshed a.py", "1 secret masked")
         await ui.say("and now?")
-        assert "AKIA" not in sent(ready) and "copy is stale" in sent(ready)
+        assert "AKIA" not in sent(ready) and "[secret:" in sent(ready)
+        await ui.do("/release all")
+        await ui.sees("Released 1 value", "a.py is stale")
+        await ui.do("/refresh")
+        await ui.say("and now?")
+        assert "AKIA" in sent(ready)
+        await ui.do("/export chat.md")
+        assert (tmp_path / "chat.md").stat().st_mode & 0o777 == 0o600
 
 
 async def test_a_lone_command_waits_over_a_restart_and_an_error_for_one_message(ready):

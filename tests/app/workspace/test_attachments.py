@@ -151,17 +151,35 @@ def test_exceptions_to_ignore_rules(tmp_path, rules):
     [
         (".env", "A=1", True),
         (".env.local", "A=1", True),
-        ("deploy", "-----BEGIN OPENSSH " + "PRIVATE KEY-----", True),
-        ("a.py", f"key = 'sk-{'a1' * 12}'", True),
-        ("a.sh", f"export DB_PASSWORD={'a1' * 8}", True),
+        (".env-prod", "A=1", True),
         (".env.example", "API_KEY=your-key-goes-here", False),
-        ("a.py", "API_KEY = os.environ['API_KEY']  # task-1234567890-1234567890", False),
     ],
 )
-def test_likely_secrets_are_flagged(tmp_path, name, text, secret):
+def test_a_file_with_a_secrets_name_is_flagged(tmp_path, name, text, secret):
     write(tmp_path, {name: text})
     for mention in (f"@{name}", f"@{name}:1", "@./"):
         assert bool(gather(mention, tmp_path)[0].secret) == secret
+
+
+@pytest.mark.parametrize(
+    "typed", [r"@my\ notes\ \(1\).md", "@'my notes (1).md'", r"see @./my\ notes\ \(1\).md, please"]
+)
+def test_a_path_is_read_as_a_shell_would(tmp_path, typed):
+    write(tmp_path, {"my notes (1).md": "text\n", "my": "another\n"})
+    assert [each.name for each in gather(typed, tmp_path)] == ["my notes (1).md"]
+
+
+@pytest.mark.parametrize(
+    "typed", ["@README.md", "@README.md:1", "@docs", "@docs/a.md", "@docs/*.md"]
+)
+def test_a_link_out_of_the_folder_says_where_it_leads(tmp_path, typed):
+    write(tmp_path, {"outside/a.md": "text\n", "project/b.md": "text\n"})
+    (tmp_path / "project/README.md").symlink_to("../outside/a.md")
+    (tmp_path / "project/docs").symlink_to("../outside")
+    (tmp_path / "project/near.md").symlink_to("b.md")
+    notes = []
+    assert len(gather(f"{typed} @near.md", tmp_path / "project", notes.append)) == 2
+    assert len(notes) == 1 and str(tmp_path / "outside") in notes[0]
 
 
 def test_project_rules(tmp_path):
