@@ -81,6 +81,11 @@ class Services:
             self._gate = Gate(self.folder, self._key_names, memory)
         return self._gate
 
+    def end_releases(self) -> None:
+        """A secret is released to one chat, not to the next, which may go to another provider."""
+        if self._gate:
+            self._gate.end_releases()
+
     @property
     def images(self) -> Images:
         return Images(self.chats.database)

@@ -15,12 +15,11 @@ def follows(chat: Chat, change: Change) -> bool:
 
 def refresh(chat: Chat, changes: Sequence[Change], *, by_hand: bool = False) -> Action:
     events = tuple(Refreshed(c.message, c.part, c.now) for c in changes if c.now)
-    ref, about = message_ref(events[0].message, events[0].part), (_names(chat, changes),)
-    # A new text's summary says that secrets in it were masked.
-    masked = "".join(f"; {event.now.summary}" for event in events if event.now.summary)
+    names = dict.fromkeys(e.now.summary or e.now.name for e in events)  # it tells what is masked
+    ref, about = message_ref(events[0].message, events[0].part), (", ".join(names),)
     if by_hand:
-        return Action(events, "refresh", f"by hand{masked}", ref, about, by="user")
-    return Action(events, "refresh", f"it is pinned, and changed on disk{masked}", ref, about)
+        return Action(events, "refresh", "by hand", ref, about, by="user")
+    return Action(events, "refresh", "it is pinned, and changed on disk", ref, about)
 
 
 def refresh_pins(chat: Chat, changes: Sequence[Change]) -> Iterator[Action]:

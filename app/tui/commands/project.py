@@ -30,6 +30,7 @@ _OFFER: Spans = (
 
 def opening(ui: Context) -> Spans:
     """Gives a new chat the project's rules. Answers with what to tell the user."""
+    ui.session.services.end_releases()
     created = f"Started a new chat, {ui.session.file.name!r}. "
     return (*([(created, "soft")] if ui.session.is_new else []), *_started(ui))
 

@@ -35,7 +35,7 @@ def _letters(mask: str) -> str:
     return mask.strip("[]").removeprefix("secret:")
 
 
-@sent("release", "Stop masking a likely secret, until you quit", _Held("SECRET"))
+@sent("release", "Stop masking a likely secret, until you leave this chat", _Held("SECRET"))
 async def release(ui: Context, name: str) -> str:
     gate = ui.session.services.gate
     if name in gate.unignored():

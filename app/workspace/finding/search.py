@@ -16,7 +16,7 @@ from ..disk.ignoring import IGNORED, NO_ACCESS, glob_regexes, walk
 from ..disk.places import Place, locate, look_of, printable
 from ..disk.text_file import MAX_FILE_BYTES, load, shown
 from ..gate.masks import MASK, Masker
-from ..gate.secrets import has_secret_name
+from ..gate.names import has_secret_name
 from . import children, matcher
 from .children import ENDED, Children
 

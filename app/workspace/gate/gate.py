@@ -108,10 +108,12 @@ class Gate:
         return {mask: place for mask, place in found if masker.values[mask] not in masker.released}
 
     def release(self, masks: Iterable[str]) -> None:
-        """Until the app ends."""
         self._masker.released.update(
             self._masker.values[m] for m in self.releasable().keys() & masks
         )
+
+    def end_releases(self) -> None:
+        self._masker.released.clear()
 
     @property
     def releases(self) -> int:

@@ -13,6 +13,7 @@ from .tokens import Span, private_keys_in, tokens_in
 
 MASK = re.compile(r"\[secret:[0-9a-f]{8}\]")
 MOST_KNOWN = 500  # each is looked for in every text
+_LINE = re.compile(r"(?m)^(?:[\w./~-]+:(?:\d+:)?)?[ \t]*+(.*\S)")  # perhaps as grep prints it
 _BLOCK = re.compile(rf"({MASK.pattern})(?:(?:\s|\\n)+{MASK.pattern})*")
 
 
@@ -35,6 +36,8 @@ class Masker(Struct):
     """foldchat's own, which nothing releases."""
     known: dict[str, int] = field(default_factory=dict)
     """Texts that end in a secret wherever they stand, each with the offset at which it starts."""
+    lines: set[str] = field(default_factory=set)
+    """Of secret files. Each may be a plain word, so it is masked only as a line of its own."""
     released: set[str] = field(default_factory=set)
     unignored: dict[str, bool] = field(default_factory=dict)
     """Paths that git ignored until the model changed that, and folders in them that are allowed."""
@@ -74,11 +77,12 @@ class Masker(Struct):
         for name, start, at, end in entries_in(text):
             value = text[at:end]
             is_long = len(value) >= (8 if value.isalpha() or value.isdigit() else 6)
-            is_sure = not name or is_secret(name, value) or (len(value) > 11 and is_random(value))
-            if is_long and is_sure:
+            if is_long and (is_secret(name, value) or (len(value) > 11 and is_random(value))):
                 self.know(value)
-            else:
+            elif name:
                 self.know(text[start:end], at - start)
+            else:
+                self.lines.add(value)
         self._found(text)
 
     def know(self, text: str, offset: int = 0) -> None:
@@ -124,6 +128,8 @@ class Masker(Struct):
                 end = at + len(known)
                 if not (offset and text[end : end + 1].isalnum()):
                     yield at + offset, end
+        for line in _LINE.finditer(text) if self.lines else ():
+            yield from (line.span(group) for group in (0, 1) if line[group] in self.lines)
 
 
 def _touches_mask(text: str, start: int, end: int) -> bool:

@@ -35,11 +35,11 @@ _TELLING = _set(
 _ORDINARY = _set(
     "true false none null nil undefined yes no on off string str bytes text int integer number "
     "bool boolean any object optional required varchar value values self this data input args "
-    "config options default empty unset unknown expired missing invalid incorrect hidden redacted masked "
-    "enabled disabled example sample placeholder dummy changeme todo test testing development "
-    "production staging local localhost debug info warning error postgres postgresql mysql redis "
-    "root admin user username name new old current field type env environment include omit inherit "
-    "read write return await async function lambda the a my your here"
+    "config options default empty unset unknown expired missing invalid incorrect hidden redacted "
+    "masked enabled disabled example sample placeholder dummy changeme todo test testing "
+    "development production staging local localhost debug info warning error postgres postgresql "
+    "mysql redis root admin user username name new old current field type env environment include "
+    "omit inherit read write return await async function lambda the a my your here"
 )
 _PLACEHOLDER = re.compile(
     r"(?i:your[\W_]|(?:change|replace)[\W_]?(?:me|this)|.*(?:xxxx|[_-]here$))|.*(?:\.\.\.|…|\*\*\*)"
@@ -51,7 +51,7 @@ _EXPRESSION = re.compile(
     r"|[(\[{<|>=/`\\]|[&*][a-z]"
 )
 
-_KEYWORD = re.compile(rb"pass|pw|psk|secret|key|token|auth|dsn")
+_KEYWORD = re.compile(rb"pass|pw|psk|secret(?<!\[secret)|key|token|auth|dsn")
 _IN_A_NAME = string.ascii_letters + string.digits + "_.-"
 _QUOTED = r"""[bru@]?(?P<quote>\\?["'`])(?P<quoted>(?:(?!(?P=quote))\\?.){1,2000}+)(?P=quote)"""
 _VALUE = rf"""(?:{_QUOTED}(?![\w"'])|(?P<bare>(?:(?!\\[nr"])[^\s"'`]){{1,2000}}))"""

@@ -1,7 +1,10 @@
 """No secret leaves by any way into a chat. The values are made up."""
 
 import re
+import sqlite3
 import subprocess
+import zlib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -29,6 +32,13 @@ def sent(server):
     return b"".join(request.body for request in server.requests).decode()
 
 
+def readable(cell):
+    try:
+        return str(zlib.decompress(cell))
+    except (TypeError, zlib.error):
+        return str(cell)
+
+
 def run(command):
     return tool_call("run_command", command=command)
 
@@ -46,7 +56,7 @@ def test_every_way_in_is_masked_alike_in_every_run(cli, server):
         done = cli(*ASK, text)
         assert done.status == 0 and "1 secret masked" in done.err
     for text in ([], ["see this"]):
-        assert "1 secret masked" in cli(*ASK, *text, stdin=YAML).err
+        assert "1 secret masked" in cli(*ASK, *text, stdin=YAML.encode()).err
     assert VALUE not in sent(server) and "port: 5432" in sent(server)
     assert len(set(re.findall(r"\[secret:\w+]", sent(server)))) == 1
     cli(*ASK, "--allow-secrets", "see @db.yml")
@@ -108,14 +118,18 @@ def test_the_providers_key_is_in_no_request_store_or_export(cli, server, home, m
     steps(cli, server, run("cat notes.txt"), edit, flags=["--allow-secrets"])
     assert Path("notes.txt").read_text() == f"first {KEY}\ntwo\n"
     server.queue(reply(f"You sent {KEY}"), status(400, f"no such key: {KEY}"))
-    cli(*ASK, "--allow-secrets", f"is {KEY} in @notes.txt?", stdin=KEY)
+    cli(*ASK, "--allow-secrets", f"is {KEY} in @notes.txt?", stdin=KEY.encode())
     assert KEY not in cli(*ASK, "again").err
     Path("chat.json").touch(0o644)
     for name in ("chat.json", "chat.md"):
         cli("export", "work", "-o", name)
         assert Path(name).stat().st_mode & 0o777 == 0o600 and KEY not in Path(name).read_text()
     assert KEY not in sent(server) and KEY[::-1] not in sent(server)
-    assert not any(KEY.encode() in path.read_bytes() for path in home.glob("chats.db*"))
+    with closing(sqlite3.connect(home / "chats.db")) as store:
+        tables = store.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        rows = [row for (name,) in tables for row in store.execute(f"SELECT * FROM {name}")]
+    stored = "".join(readable(cell) for row in rows for cell in row)
+    assert "notes.txt" in stored and KEY not in stored
 
 
 @pytest.mark.parametrize("stand_in", ["anything", "not-needed", "lm-studio", "sk-no-key-required"])

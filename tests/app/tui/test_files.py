@@ -35,13 +35,18 @@ async def test_a_refresh_masks_a_secret_until_it_is_released(ready, tmp_path):
         await ui.sees("Refreshed a.py", "1 secret masked")
         await ui.say("and now?")
         assert "AKIA" not in sent(ready) and "[secret:" in sent(ready)
-        await ui.do("/release all")
+        await ui.enter("/release all")
         await ui.sees("Released 1 value", "a.py is stale")
         await ui.do("/refresh")
         await ui.say("and now?")
         assert "AKIA" in sent(ready)
-        await ui.do("/export chat.md")
+        await ui.enter("/export chat.md")
+        await ui.sees("Saved")
         assert (tmp_path / "chat.md").stat().st_mode & 0o777 == 0o600
+        await ui.enter("/chat other")
+        await ui.sees("Started a new chat")
+        await ui.say("explain @a.py please")
+        assert "AKIA" not in sent(ready)
 
 
 async def test_a_lone_command_waits_over_a_restart_and_an_error_for_one_message(ready):
@@ -72,4 +77,4 @@ async def test_a_lone_command_can_be_stopped_and_its_output_closed(ready):
         await ui.sees("running…", "Esc stops the command")
         await ui.press("escape")
         await until(lambda: ui.main.composer.text == "!sleep 100")
-        assert not ui.main.composer.outputs
+        assert "stopped before its end" in ui.main.composer.outputs[0].text

@@ -332,7 +332,8 @@ async def test_a_command_gives_its_output_and_status(bench):
 
 
 @pytest.mark.parametrize("command", ["cat src/keys.py", "cat .env"])
-async def test_a_secret_in_output_needs_its_own_yes(private, command):
+async def test_a_secret_in_output_is_masked_with_no_question(private, command):
     private.refuses = {"sensitive": ""}
     part = await private("run_command", command=command)
-    assert "exit status 0" in part.text and "hush" not in repr(part)
+    assert "exit status 0" in part.text and part.summary.endswith("1 secret masked")
+    assert KEY not in part.text and "hush\n" not in part.text
