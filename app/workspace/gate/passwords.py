@@ -186,10 +186,11 @@ def _literal(text: str, found: re.Match[str], name: str, before: str) -> str:
         return ""
     if name.startswith(("self.", "this.")) or (_IN_CODE.search(before) and " =" in sign):
         return ""
+    is_telling = not _TELLING.isdisjoint(_words(value))
     if _is_odd(value):
-        is_name = re.fullmatch(r"[A-Za-z_]+\d{1,2}", value) and _TELLING & set(_words(value))
+        is_name = is_telling and bool(re.fullmatch(r"[A-Za-z_]+\d{1,2}", value))
         return "" if is_name and not is_last else value
-    is_name = _TELLING & set(_words(value)) and "-" not in value
+    is_name = is_telling and "-" not in value
     is_setting = sign == "=" and name.startswith("--")
     return value if (is_last or is_setting) and len(value) >= 6 and not is_name else ""
 

@@ -158,7 +158,7 @@ async def test_a_link_made_while_the_user_decides_is_not_followed(bench, path, o
 def private(bench):
     bench.put(".gitignore", "build/\n*.log\n")
     for name in (".env", ".git/config", "build/deep/out.txt", "src/run.log"):
-        bench.put(name, "hush\n")
+        bench.put(name, "hush\n" if name == ".env" else "hush now\n")
     bench.put("src/keys.py", f"hush = '{KEY}'\n")
     bench.put("src/open.py", "x = 1\nloud = 2\n")
     (bench.folder / "alias.txt").symlink_to(".env")
