@@ -15,7 +15,7 @@ Arguments = dict[str, Raw]  # raw, so that a number such as 1.10 stays as it was
 
 MOST_WRAPPINGS = 3
 _STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\]++|\\.)*+"?|,(?=\s*[}\]])', re.DOTALL)
-_CONTROLS = {code: f"\\u{code:04x}" for code in range(0x20)}
+_ESCAPE_OR_CONTROL = re.compile(r"(\\.)|[\x00-\x1f]", re.DOTALL)
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 _WRAPPERS = ("arguments", "parameters", "args", "input")
 
@@ -37,8 +37,12 @@ def repaired_arguments(written: str, tool: type[Tool]) -> str:
 
 def valid_json(text: str) -> str:
     """Escapes the control characters in its strings, and drops a comma before a closing bracket."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return found[1] or json.dumps(found[0])[1:-1]  # a wrong escape stays wrong
+
     return _STRING_OR_LAST_COMMA.sub(
-        lambda found: "" if found[0] == "," else found[0].translate(_CONTROLS), text
+        lambda found: "" if found[0] == "," else _ESCAPE_OR_CONTROL.sub(escaped, found[0]), text
     )
 
 

@@ -156,9 +156,10 @@ def test_a_value_that_the_server_parsed_is_text_again(ask, server, name, new, te
         json.dumps({"name": "read_file", "arguments": EDIT}),
         json.dumps(EDIT).replace("2", "\\d"),
         repr(EDIT).replace("2", "\\d"),
+        json.dumps(EDIT).replace("2", "2 \\\n"),
         "[" * 5_000,
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_nothing_is_completed_or_guessed(ask, written):
     assert "✗" in ask(tool_reply(tool_call("edit_file", written))).err
