@@ -18,9 +18,12 @@ async def test_a_chats_level_of_thinking_outranks_the_configs(ready, home):
         await ui.say("One")
         await ui.do("/think default")
         await ui.say("Two")
+        ready.models.append("gemini-3.8-flash")
+        await ui.do("/model test/gemini-3.8-flash")
         await ui.do("/think off")
         await ui.sees("cannot stop thinking")
-    assert [request.json["reasoning_effort"] for request in ready.requests] == ["high", "low"]
+    sent = [request.json["extra_body"]["google"]["thinking_config"] for request in ready.requests]
+    assert [each["thinking_level"] for each in sent] == ["high", "low"]
 
 
 async def test_a_chat_goes_on_once_a_refused_image_is_closed(ready, tmp_path):
