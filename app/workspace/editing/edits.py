@@ -105,7 +105,7 @@ def change_to(file: TextFile, text: str) -> Rewrite:
     """Lines that stay keep their endings, and new lines take that of the lines they replace."""
     if file.data is not None and text == file.text:
         raise FoldchatError(f"That would leave {file.place.name} as it is.")
-    if "\0" in text:
+    if text.count("\0") > file.text.count("\0"):
         raise FoldchatError(f"A NUL character would make {file.place.name} a binary file.")
     before, wanted = lines_of(file.raw), lines_of(text)
     after: list[str] = []

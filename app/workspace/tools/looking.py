@@ -1,12 +1,14 @@
 """The tools that change nothing: list, read, search and recall."""
 
 import asyncio
+import os
 
 from foldchat.folding.log.events import Part
 from foldchat.widgets.plain.text import plural
 
 from ...errors import FoldchatError
 from ..disk.notebooks import without_plots
+from ..disk.places import locate
 from ..disk.reading import MAX_BYTES
 from ..disk.text_file import TextFile, lines_of, shown
 from ..finding.search import list_files, search_files
@@ -93,7 +95,11 @@ class SearchFiles(Tool):
         return f"search {self.pattern}" + (f" in {self.path}" if self.path else "")
 
     async def run(self, means: Means) -> Part:
-        place = await means.gate.reach(self.path or ".", means.ask, "search")
+        path = self.path or "."
+        if await asyncio.to_thread(lambda: os.path.isfile(locate(path, means.folder).path)):
+            place = (await means.gate.open_text(path, means.ask, "search")).place
+        else:
+            place = await means.gate.reach(path, means.ask, "search")
         found = await search_files(place, self.pattern, await asyncio.to_thread(means.gate.masker))
         return self.result(found.text, f"{found.total} match{'' if found.total == 1 else 'es'}")
 

@@ -67,6 +67,8 @@ async def test_a_stray_nul_is_text_and_what_is_not_text_is_named(project):
         "a.ts:1:k = `${a}␀${b}` // WIDTH\n[Not searched: b.bin (binary); c (over 20 MB).]"
     )
     assert await project("read_file", path="a.ts") == "k = `${a}␀${b}` // WIDTH"
+    await project("edit_file", path="a.ts", old="WIDTH", new="SIZE")
+    assert (project.folder / "a.ts").read_text() == "k = `${a}\0${b}` // SIZE"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1251"])
