@@ -95,7 +95,7 @@ class Disk:
                 services.images.put(seen.found.picture.data)
             return seen
         try:
-            found = read_again(part.name, part.origin, services.folder)
+            found = read_again(part.name, part.origin, services.folder, services.gate)
         except FoldchatError:
             return _Seen(part, stamp, Change(*place))
         now = replace(part_of(services, found), name=part.name)

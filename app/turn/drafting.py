@@ -79,7 +79,7 @@ def _drafted(services: Services, typed: Typed, outputs: Sequence[Attachment]) ->
     check_size(typed.text, pastes)
     notes: list[str] = []
     earlier = (Attachment(output.label, output.text, "output") for output in typed.outputs)
-    files = workspace.gather(typed.text, services.folder, notes.append, services.gate.was_ignored)
+    files = workspace.gather(typed.text, services.folder, notes.append, services.gate)
     found = [*files, *earlier, *outputs]
     parts = [through_gate(services, paste) for paste in pastes]
     parts += (part_of(services, each) for each in found)

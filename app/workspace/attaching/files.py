@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,10 +17,14 @@ from ..gate.names import BY_NAME, has_secret_name
 from .pictures import is_image, read_image
 from .syntax import Mention, mentions_in
 
+if TYPE_CHECKING:
+    from ..gate.gate import Gate
+
 MAX_FILES = 200
 MAX_IMAGES = 5
 MOST_NAMED = 12
 MAX_BYTES_FOR_RANGE = 20_000_000
+LINES_ABOVE = 200  # of a range, in which a private key may begin
 
 _GLOB = re.compile(r"[*?\[]")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9})|:\d+)?")  # 10:5 is a compiler's line and column
@@ -35,18 +40,17 @@ _IN_PACKAGE = re.compile(r"[a-z][\w-]*/[^*?]+\.(?:[jt]sx?|s?css|json|vue|svelte)
 _MAYBE_A_PATH = re.compile(r"[^(]*(?:/|\.\w)[^(]*|[A-Z][a-z]+file|README|LICENSE")
 
 Tell = Callable[[str], object]
-Test = Callable[[str], bool]
 
 
 def gather(
-    text: str, folder: Path, tell: Tell = lambda note: None, was_ignored: Test = lambda name: False
+    text: str, folder: Path, tell: Tell = lambda note: None, gate: "Gate | None" = None
 ) -> list[Attachment]:
     """`tell` gets a sentence for whatever is named and not attached, or is not what it seems."""
     folder = folder.resolve()
     found: dict[str, Attachment] = {}
     size = 0
     for candidates in mentions_in(text):
-        for attachment in _mentioned(candidates, folder, tell, was_ignored):
+        for attachment in _mentioned(candidates, folder, tell, gate):
             if attachment.name not in found:
                 found[attachment.name] = attachment
                 size += len(attachment.text.encode())
@@ -74,11 +78,11 @@ def stamp_of(name: str, origin: str, folder: Path) -> tuple[int, ...] | None:
     return found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
 
 
-def read_again(name: str, origin: str, folder: Path) -> Attachment:
+def read_again(name: str, origin: str, folder: Path, gate: "Gate") -> Attachment:
     folder = folder.resolve()
     if not (mention := _attached_as(name, origin, folder)):
         raise FoldchatError(f"{name} was attached from another folder.")
-    found = _named(_locate(mention.path, folder), mention, folder)
+    found = _named(_locate(mention.path, folder), mention, folder, gate)
     if len(found.text.encode()) > MAX_BYTES:
         raise TooLarge(f"{name} is over the limit of {MAX_BYTES // 10**6} MB.")
     return found
@@ -97,15 +101,15 @@ def project_rules(folder: Path) -> Attachment | None:
 
 
 def _mentioned(
-    candidates: list[Mention], folder: Path, tell: Tell, was_ignored: Test
+    candidates: list[Mention], folder: Path, tell: Tell, gate: "Gate | None"
 ) -> Iterable[Attachment]:
     for mention in candidates:
         path = _locate(mention.path, folder)
         if os.path.isdir(path):
-            return _files(mention, path, ("**",), folder, tell, was_ignored)
+            return _files(mention, path, ("**",), folder, tell, gate)
         if os.path.lexists(path):
             _tell_of_link(path, folder, tell)
-            return [_named(path, mention, folder)]
+            return [_named(path, mention, folder, gate)]
     meant = next((each for each in candidates if _plainly_a_path(each, folder)), None)
     if meant is None:
         if _MAYBE_A_PATH.fullmatch(typed := candidates[0].path):
@@ -114,7 +118,7 @@ def _mentioned(
     if _GLOB.search(meant.path):
         path = _locate(meant.path, folder)
         base = next(parent for parent in path.parents if os.path.isdir(parent))
-        return _files(meant, base, path.relative_to(base).parts, folder, tell, was_ignored)
+        return _files(meant, base, path.relative_to(base).parts, folder, tell, gate)
     raise FoldchatError(
         f"There is no file {meant.path}. Correct the path, or put it in `backticks` to send it "
         "as text."
@@ -136,12 +140,13 @@ def _plainly_a_path(mention: Mention, folder: Path) -> bool:
 
 
 def _files(
-    mention: Mention, base: Path, glob: tuple[str, ...], folder: Path, tell: Tell, was_ignored: Test
+    mention: Mention, base: Path, glob: tuple[str, ...], folder: Path, tell: Tell, gate: "Gate | None"
 ) -> Iterator[Attachment]:
     if mention.lines:
         raise FoldchatError(f"A range of lines needs one file, and {mention.path} is not one.")
     _tell_of_link(base, folder, tell)
-    empty, is_meant = True, was_ignored(_name(base, folder))
+    empty = True
+    watcher = None if gate and gate.was_ignored(_name(base, folder)) else gate  # asked for by name
     left: dict[str, list[str]] = {}
 
     def leave_out(path: str, why: str) -> None:
@@ -153,7 +158,7 @@ def _files(
                 if is_image(path):
                     leave_out(str(path), "an image is attached only by name")
                     continue
-                if was_ignored(_name(path, folder)) and not is_meant:
+                if watcher and watcher.was_ignored(_name(path, folder)):
                     leave_out(str(path), "ignored by git until the model changed that")
                     continue
                 yield _whole(path, folder)
@@ -185,9 +190,9 @@ def some(names: list[str]) -> str:
     return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _named(path: Path, mention: Mention, folder: Path) -> Attachment:
+def _named(path: Path, mention: Mention, folder: Path, gate: "Gate | None") -> Attachment:
     if mention.lines:
-        return _lines(path, mention, folder)
+        return _lines(path, mention, folder, gate)
     if is_image(path):
         return replace(read_image(path, _name(path, folder)), origin=origin_of(path))
     return _whole(path, folder)
@@ -199,11 +204,14 @@ def _whole(path: Path, folder: Path) -> Attachment:
 
 
 def _attachment(path: Path, name: str, read: Decoded) -> Attachment:
-    secret = BY_NAME * (has_secret_name(path.name) or has_secret_name(os.path.realpath(path)))
-    return Attachment(name, read.text, "file", secret, origin_of(path), guess=read.guess)
+    return Attachment(name, read.text, "file", _why_secret(path), origin_of(path), guess=read.guess)
 
 
-def _lines(path: Path, mention: Mention, folder: Path) -> Attachment:
+def _why_secret(path: Path) -> str:
+    return BY_NAME * (has_secret_name(path.name) or has_secret_name(os.path.realpath(path)))
+
+
+def _lines(path: Path, mention: Mention, folder: Path, gate: "Gate | None") -> Attachment:
     name = _name(path, folder)
     numbers = _RANGE.fullmatch(mention.lines)
     first, last = (int(numbers[1]), int(numbers[2] or numbers[1])) if numbers else (0, 0)
@@ -215,6 +223,9 @@ def _lines(path: Path, mention: Mention, folder: Path) -> Attachment:
     if first > len(lines):
         raise FoldchatError(f"{name} ends at line {len(lines)}. Start the range there or earlier.")
     last = min(last, len(lines))
+    if gate and not _why_secret(path):  # what shows a line to be secret may stand above the range
+        above = max(0, first - LINES_ABOVE)
+        lines[above:last] = gate.mask("\n".join(lines[above:last])).split("\n")
     text = "\n".join(lines[first - 1 : last]) + "\n"
     span = f"{first}-{last}" if last > first else first
     return _attachment(path, f"{name}:{span}", read._replace(text=text))

@@ -21,6 +21,7 @@ from .names import BY_NAME, has_secret_name
 from .passwords import is_secret
 from .secret_files import secret_files
 
+LARGEST_LEARNT = 100_000
 # What people give a local server that wants some key. Masking it would garble ordinary text.
 _STAND_IN = re.compile(
     r"[a-z]{0,11}|(?:[_ -]|sk|not?|key|api|needed|required|used|lm|studio|llama|cpp|local|dummy"
@@ -40,7 +41,7 @@ class Gate:
         self.folder, self._key_names = folder, key_names
         self._memory = memory or Memory()
         self._masker = Masker(self._memory.salt)
-        self._stamps: dict[str, object] | None = None  # of the secret files that were read
+        self._stamps: dict[str, object] | None = None  # of the files that were learnt from
         self._learning = threading.Lock()
         self._comparing: threading.Thread | None = None
         root = folder.resolve()
@@ -63,12 +64,11 @@ class Gate:
         return self._kept(self._masker.mask(text, name)) if text else text
 
     def mask_output(self, text: str, command: str) -> str:
-        """It first reads each secret file that the command names, or that grep names in `text`."""
+        """First reads the files that the command names: `tail` or `cut` may drop what marks a secret."""
         words = {*re.findall(r"[\w.~/-]+", command.replace("$HOME", "~"))}
-        named = [word for word in words if has_secret_name(word)]
         printed = filter(has_secret_name, set(re.findall(r"(?m)^([\w./~-]{1,300}):", text)))
-        self._learn(str(self.folder / os.path.expanduser(path)) for path in (*named, *printed))
-        if named and _DUMPS.search(command) and not self.allows_secrets:
+        self._learn(str(self.folder / os.path.expanduser(path)) for path in (*words, *printed))
+        if any(map(has_secret_name, words)) and _DUMPS.search(command) and not self.allows_secrets:
             lines = [line.span() for line in re.finditer(r".{8,}", self.without_keys(text))]
             text = self._masker.covered(self.without_keys(text), lines)
         return self.mask(text)
@@ -223,12 +223,13 @@ class Gate:
                     if len(value) >= 8 and is_secret(name, value):
                         self._masker.know(value)
             stamps = self._stamps = self._stamps or {}
-            for path in [*secret_files(self.folder.resolve(), is_deep=is_first), *stamps, *more]:
-                with suppress(OSError, FoldchatError):
+            near = secret_files(self.folder.resolve(), is_deep=is_first)
+            for path in [*near, *filter(has_secret_name, stamps), *more]:
+                with suppress(OSError, ValueError, FoldchatError):
                     status = os.stat(path)
                     if stamps.get(path) != (stamp := (status.st_ctime_ns, status.st_size)):
                         stamps[path] = stamp
-                        self._masker.learn(read_file(Path(path), path, 100_000).text)
+                        self._masker.learn(read_file(Path(path), path, LARGEST_LEARNT).text, path)
 
     def _kept(self, masked: str) -> str:
         if "[secret:" in masked:

@@ -72,9 +72,9 @@ class Masker(Struct):
         self.values[mask := f"[secret:{digest.hexdigest()}]"] = value
         return mask
 
-    def learn(self, text: str) -> None:
-        """From a file such as .env. A value that may be a plain word is known only by its name."""
-        for name, start, at, end in entries_in(text):
+    def learn(self, text: str, path: str) -> None:
+        """In a file such as .env, a value that may be a plain word is known only by its name."""
+        for name, start, at, end in entries_in(text) if has_secret_name(path) else ():
             value = text[at:end]
             is_long = len(value) >= (8 if value.isalpha() or value.isdigit() else 6)
             if is_long and (is_secret(name, value) or (len(value) > 11 and is_random(value))):
@@ -102,7 +102,7 @@ class Masker(Struct):
         """In order. Those that overlap are joined, and the masks in the text are left out."""
         found = self._found(text)
         if has_secret_name(name):
-            self.learn(text)
+            self.learn(text, name)
             found += [(at, end) for _, _, at, end in entries_in(text)]
         joined: list[Span] = []
         for start, end in sorted([*found, *self._known_in(text)]):

@@ -73,6 +73,28 @@ def test_the_values_of_a_secret_file_are_masked_wherever_they_turn_up(cli, serve
     assert "PORT=3000" in sent(server) and "] in production" in sent(server)
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"\xef\xbb\xbfdb_pass=correcthorse\r\n\r\n",
+        b"export DB_PASS='correcthorse'  # old\n",
+        'DB_PASS = "correcthorse"'.encode("utf-16"),
+    ],
+)
+def test_a_secret_file_is_understood_however_it_was_saved(cli, server, data):
+    Path(".env").write_bytes(data)
+    cli(*ASK, "why?", stdin=b"denied: correcthorse")
+    assert "denied: [secret:" in sent(server)
+
+
+def test_a_piece_of_a_file_is_masked_as_in_the_whole(cli, server):
+    body = "MIIEvQ1x" * 8
+    Path("a.pem").write_text(f"-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\n")
+    for text in ("see @a.pem:2", "!tail -n 2 a.pem", "!awk '{print $2}' db.yml"):
+        assert "1 secret masked" in cli("ask", text).err
+    assert body not in sent(server) and VALUE not in sent(server)
+
+
 @pytest.mark.parametrize("name", [".env~", ".env-prod"])
 def test_a_copy_of_a_secret_file_needs_a_yes(cli, server, name):
     Path(name).write_text("OTHER=heron\n")

@@ -78,4 +78,5 @@ async def test_a_lone_command_can_be_stopped_and_its_output_closed(ready, tmp_pa
         await until((tmp_path / "begun").exists)
         await ui.press("escape")
         await until(lambda: ui.main.composer.text == line)
+        await until(lambda: ui.main.composer.outputs)
         assert "stopped before its end" in ui.main.composer.outputs[0].text
