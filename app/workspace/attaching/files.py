@@ -140,7 +140,12 @@ def _plainly_a_path(mention: Mention, folder: Path) -> bool:
 
 
 def _files(
-    mention: Mention, base: Path, glob: tuple[str, ...], folder: Path, tell: Tell, gate: "Gate | None"
+    mention: Mention,
+    base: Path,
+    glob: tuple[str, ...],
+    folder: Path,
+    tell: Tell,
+    gate: "Gate | None",
 ) -> Iterator[Attachment]:
     if mention.lines:
         raise FoldchatError(f"A range of lines needs one file, and {mention.path} is not one.")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import FoldchatError
 from ..disk.reading import MAX_BYTES, Attachment
-from ..gate.gate import Gate
 
 if TYPE_CHECKING:
+    from ..gate.gate import Gate
     from .process import Process
 
 MAX_SECONDS = 300
@@ -39,7 +39,7 @@ class Result(NamedTuple):
 
 
 async def run(
-    command: str, gate: Gate, so_far: Callable[[Attachment], None] | None = None
+    command: str, gate: "Gate", so_far: Callable[[Attachment], None] | None = None
 ) -> Attachment:
     """For a `!command`. One that fails is still attached: its errors are usually the point."""
 
@@ -51,7 +51,7 @@ async def run(
 
 
 async def execute(
-    command: str, gate: Gate, advice: Advice, so_far: Callable[[str], None] | None = None
+    command: str, gate: "Gate", advice: Advice, so_far: Callable[[str], None] | None = None
 ) -> Result:
     """`so_far` is given all the output as it grows, and the whole result if this is cancelled.
 

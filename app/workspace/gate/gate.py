@@ -64,7 +64,7 @@ class Gate:
         return self._kept(self._masker.mask(text, name)) if text else text
 
     def mask_output(self, text: str, command: str) -> str:
-        """First reads the files that the command names: `tail` or `cut` may drop what marks a secret."""
+        """First reads the files that the command names: `cut` may drop what marks a secret."""
         words = {*re.findall(r"[\w.~/-]+", command.replace("$HOME", "~"))}
         printed = filter(has_secret_name, set(re.findall(r"(?m)^([\w./~-]{1,300}):", text)))
         self._learn(str(self.folder / os.path.expanduser(path)) for path in (*words, *printed))
@@ -92,7 +92,10 @@ class Gate:
                     f"{mask} is a mask that stands for no secret in {name or 'that file'}, so "
                     "nothing was written. Leave it out, or have the user put the value in."
                 )
-        return MASK.sub(lambda found: found[0] if found[0] in original else values[found[0]], text)
+        real = MASK.sub(lambda found: found[0] if found[0] in original else values[found[0]], text)
+        for mask in set(masks) - set(masks_in(self.mask(real, name))):
+            self._masker.know(values[mask])  # the edit took away the name that marked it
+        return real
 
     def refuse_masks(self, text: str) -> None:
         if masks := masks_in(text):

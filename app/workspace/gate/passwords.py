@@ -39,7 +39,7 @@ _ORDINARY = _set(
     "masked enabled disabled example sample placeholder dummy changeme todo test testing "
     "development production staging local localhost debug info warning error postgres postgresql "
     "mysql redis root admin user username name new old current field type env environment include "
-    "omit inherit read write return await async function lambda the a my your here"
+    "omit inherit read write return await async function lambda the a your here"
 )
 _PLACEHOLDER = re.compile(
     r"(?i:your[\W_]|(?:change|replace)[\W_]?(?:me|this)|.*(?:xxxx|[_-]here$))|.*(?:\.\.\.|…|\*\*\*)"

@@ -12,7 +12,8 @@ from .passwords import is_ordinary
 
 MOST_ENTRIES = 5000
 _ENTRY = re.compile(
-    r"""^[ \t#]*(?:export |- )?["']?(?P<name>[\w.@/:-]{1,200}?)["']?[ \t]*(?:=(?!=|$)|:[ \t])[ \t]*
+    r"""^[ \t#]*(?:export[ ]|-[ ])?["']?(?P<name>[\w.@/:-]{1,200}?)["']?
+        [ \t]*(?:=(?!=|$)|:[ \t])[ \t]*
         (?:"(?P<double>(?:\\.|[^"\\\n])*)"|'(?P<single>[^'\n]*)'|(?P<bare>(?:(?![ ]\#)[^\r\n])*))
       | ^[ \t]*(?P<line>(?![\w.]+(?<![A-Za-z0-9]{40})[=:][ \t]*\r?$)[^\s\#;\[{}\]-][^\r\n]{3,})""",
     re.MULTILINE | re.VERBOSE,

@@ -33,7 +33,9 @@ class EditFile(Tool):
 
         def replaced(shown: TextFile) -> str:
             nonlocal remark
-            text, remark = edits.replaced(shown, gate.mask(self.old, shown.place.name), self.new)
+            # The model may quote a secret that it wrote itself.
+            old = self.old if self.old in shown.text else gate.mask(self.old, shown.place.name)
+            text, remark = edits.replaced(shown, old, self.new)
             return text
 
         file = await gate.open_text(self.path, means.ask, "edit")

@@ -112,6 +112,7 @@ def test_a_search_tells_nothing_of_a_masked_value(cli, server):
 
 
 def test_no_mask_is_written_into_a_file(cli, server):
+    Path("db.yml").write_text(YAML.replace(VALUE, "sunshine"))
     cli(*ASK, "see @db.yml")
     mask = re.findall(r"\[secret:\w+]", sent(server))[0]
     done = steps(
@@ -121,10 +122,11 @@ def test_no_mask_is_written_into_a_file(cli, server):
         tool_call("edit_file", path="copy.txt", old="", new=mask),
         tool_call("edit_file", path="db.yml", old="5432", new="[secret:00000000]"),
         run(f"echo '{mask}' > copy.txt"),
+        tool_call("read_file", path="db.yml"),
     )
     assert done.err.count("✗") == 3 and not Path("copy.txt").exists()
-    assert Path("db.yml").read_text() == YAML.replace("password", "phrase")
-    assert VALUE not in sent(server) + cli("export", "work", "--format", "json").out
+    assert Path("db.yml").read_text() == YAML.replace(f"password: {VALUE}", "phrase: sunshine")
+    assert "sunshine" not in sent(server) + cli("export", "work", "--format", "json").out
 
 
 @pytest.mark.parametrize("source", ["variable", "command"])

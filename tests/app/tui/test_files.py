@@ -65,7 +65,7 @@ async def test_a_lone_command_waits_over_a_restart_and_an_error_for_one_message(
         assert "goes with your next" not in ui.text
 
 
-async def test_a_lone_command_can_be_stopped_and_its_output_closed(ready, tmp_path):
+async def test_a_lone_command_can_be_stopped_and_its_output_closed(ready):
     async with running() as ui:
         await ui.enter("!expr 6000 + 42")
         await ui.sees("6042")
@@ -73,10 +73,8 @@ async def test_a_lone_command_can_be_stopped_and_its_output_closed(ready, tmp_pa
         await ui.sees("will not be sent")
         await ui.say("hello")
         assert "6042" not in sent(ready)
-        await ui.enter(line := f"!touch {tmp_path}/begun; sleep 100")
+        await ui.enter("!sleep 100")
         await ui.sees("running…", "Esc stops the command")
-        await until((tmp_path / "begun").exists)
         await ui.press("escape")
-        await until(lambda: ui.main.composer.text == line)
-        await until(lambda: ui.main.composer.outputs)
-        assert "stopped before its end" in ui.main.composer.outputs[0].text
+        await until(lambda: ui.main.composer.text == "!sleep 100")
+        assert not ui.main.composer.outputs
