@@ -72,23 +72,3 @@ class Budget:
             trigger=int(allowance * policy.trigger),
             target=min(int(allowance * policy.target), policy.fold_to),
         )
-
-
-def fold_line(policy: Policy, limits: Limits, left: int) -> tuple[int, str]:
-    """The size of history past which a batch that leaves `left` pays, and the reason to give.
-
-    A batch pays the fresh price once on what stays, and saves the cached price on what goes at
-    every later turn. It must also be deep, or a model with no cache would fold at each turn.
-    """
-    deep = left + max(left, policy.fold_to)
-    if not limits.has_cache_prices:
-        return min(
-            deep, max(policy.working_size, 2 * left)
-        ), "enough has piled up, and it costs nothing"
-    miss = left * (limits.fresh_price - limits.cached_price)
-    saving = max(limits.cached_price * policy.payback_turns, 1e-9)
-    repaid = max(deep, left + int(miss / saving))
-    if repaid <= max(policy.working_size, 2 * left):
-        return repaid, f"it repays its cache miss within {policy.payback_turns} turns"
-    why = f"history passed the working size of {policy.working_size:,}"
-    return max(policy.working_size, 2 * left), why

@@ -28,33 +28,26 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     margin: Annotated[float, Meta(ge=0, le=0.5)] = 0.07
     trigger: Share = 0.9
-    target: Share = 0.30
+    target: Share = 0.5
     working_size: Size = 80_000
-    fold_to: Size = 9_000
+    fold_to: Size = 22_000
     code_tokens: Size = 4_600
-    payback_turns: Size = 8
-    bill_limit: Annotated[float, Meta(ge=1)] = 1.35
+    patience: Annotated[float, Meta(ge=0)] = 2.0
     every_turns: Size = 0
     at_boundaries: bool = False
     keep_exchanges: Size = 1
-    long_task_turns: Size = 20
-    hold_turns: Size = 3
 
     cool_down: Size = 2
-    small_task_exchanges: Size = 3
-    small_task_tokens: Size = 1_000
     overlap: Share = 0.3
-    similarity: Share = 0.35  # has no effect, but was released
 
     short_turn: Size = 400
-    digest_share: Share = 0.3
+    digest_share: Share = 0.17
     template: str = TEMPLATE
 
     recall_tokens: Size = 800
     answer_tokens: Size = 3_000
     named_tokens: Size = 2_000
     recall_threshold: Annotated[float, Meta(ge=0)] = 1.0
-    half_life: Annotated[int, Meta(ge=1)] = 20  # has no effect, but was released
     restore_tokens: Size = 8_000
     keywords: tuple[str, ...] = ()
     failures: Size = 3
@@ -67,6 +60,18 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         more = 1 + min(steps, MOST_STEPS) / 4
         return replace(self, **{name: int(getattr(self, name) * more) for name in sizes})
 
+
+# Settings that releases had, and what to use in their place.
+RETIRED = {
+    "payback_turns": "patience",
+    "bill_limit": "patience",
+    "hold_turns": "patience",
+    "long_task_turns": "fold_to",
+    "small_task_exchanges": "",
+    "small_task_tokens": "",
+    "similarity": "",
+    "half_life": "",
+}
 
 _BASELINE = Policy(
     remove_repeats=False,
@@ -83,17 +88,17 @@ PRESETS = {
     "balanced": Policy(),
     "careful": Policy(
         working_size=120_000,
-        fold_to=16_000,
+        fold_to=32_000,
         code_tokens=8_000,
-        digest_share=0.25,
-        bill_limit=1.2,
-        payback_turns=5,
+        patience=2.5,
         recall_tokens=1_200,
     ),
-    "eager": Policy(at_boundaries=True, working_size=12_000, bill_limit=10),
+    "eager": Policy(at_boundaries=True, working_size=12_000, fold_to=9_000, patience=0),
     "full": replace(_BASELINE, fold=False),
     "window": replace(_BASELINE, every_turns=1, keep_exchanges=6),
-    "summary": replace(_BASELINE, every_turns=10, keep_exchanges=0, digests=True),
+    "summary": replace(
+        _BASELINE, every_turns=10, keep_exchanges=0, digests=True, digest_share=0.135
+    ),
     "memory": replace(_BASELINE, every_turns=1, keep_exchanges=4, rules=True),
 }
 BASELINES = ("full", "window", "summary", "memory")
@@ -110,6 +115,9 @@ def policy_for(preset: str, settings: Mapping[str, Any]) -> Policy:
     """Raises ValueError for an unknown preset or a bad setting."""
     if preset.lower() not in PRESETS:
         raise ValueError(f"There is no preset called {preset!r}. Choose from {', '.join(PRESETS)}.")
+    for name in settings.keys() & RETIRED:
+        instead = f"Use `{RETIRED[name]}`" if RETIRED[name] else "Leave it out"
+        raise ValueError(f"There is no setting `{name}` any more. {instead}.")
     return convert(asdict(PRESETS[preset.lower()]) | dict(settings), Policy)
 
 

@@ -185,8 +185,8 @@ class _Recorder(Player):
         super().__init__(chat, setup)
         self.plans: deque[tuple[int, Plan]] = deque()  # by the index of the last message sent
 
-    def request(self, draft: Draft | None, hidden: int = 0) -> Plan:
-        planned = super().request(draft, hidden)
+    def replay(self, draft: Draft | None, hidden: int = 0) -> Plan:
+        planned = super().replay(draft, hidden)
         self.plans.append((len(self.chat.messages) - 1, planned))
         return planned
 

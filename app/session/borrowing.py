@@ -8,7 +8,7 @@ from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action, State
 from foldchat.folding.planning import manual
 from foldchat.folding.prompt.digests import digest_text, sent_title
-from foldchat.folding.selection.batch import fold
+from foldchat.folding.selection.render import fold
 
 from ..store.chats import ChatInfo
 from .session import Session

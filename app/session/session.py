@@ -140,9 +140,7 @@ class Session:
         """The inspector, the preview and the sender all get their request here."""
         model, (planned, setup) = self.model, self._planned(self.chat, draft, unfolding)
         key = blake2b(self.file.name.encode(), digest_size=8).hexdigest()
-        call = replace(planned.call(self.cached, setup.limits), model=model.name)
-        if setup.is_cold:  # full history would have missed the cache too
-            call = replace(call, full_cached=0)
+        call = replace(planned.call(self.cached, setup), model=model.name)
         images, without_keys = self.services.images, self.services.gate.without_keys
         packet = Packet(planned.prompt, model, setup.limits, key, self.think, images, without_keys)
         budget = setup.limits.input_budget(setup.policy)

@@ -104,6 +104,7 @@ class _Checker:
             case e.Dropped():
                 self._have_tasks(*event.titles)
                 self._have_messages(event.messages)
+                self._places(event.lines)
             case e.Written():
                 _need(event.sources, "a digest has no sources")
                 for source in event.sources:
@@ -136,7 +137,7 @@ class _Checker:
                 is_earlier = 0 <= event.action < len(self.log)
                 is_decision = is_earlier and self.log[event.action].is_decision
                 _need(is_decision, "it undoes no earlier decision")
-            case e.Configured():
+            case e.Configured() | e.Rewritten():
                 pass
             case _:
                 assert_never(event)
@@ -146,8 +147,8 @@ class _Checker:
         _need(message.id == due.number and message.parts, f"{due} is missing or empty")
         for part in message.parts:
             # A character is at most four tokens.
-            most = LARGEST if part.kind == "image" else 4 * len(part.frame())
-            _need(0 <= part.tokens <= most, f"{due} has an impossible size")
+            most = LARGEST if part.kind == "image" else part.size(lambda text: 4 * len(text))
+            _need(0 <= part.tokens <= min(most, LARGEST), f"{due} has an impossible size")
             _need(_fits_its_kind(part), f"{due} has a broken tool call or image")
             for source in part.sources:
                 self._part(*source)

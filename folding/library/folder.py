@@ -3,20 +3,19 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 from ..budget import Limits
+from ..codecs import chat_completions, responses
+from ..codecs.history import History
+from ..conversation import Conversation
 from ..log.chat import Chat
-from ..log.events import Part, Role
-from ..log.messages import Draft
-from ..planning.planner import Plan, plan
+from ..planning.planner import Plan
 from ..policy import policy_for
-from ..prompt.assembly import CONTINUE, NO_REPLY, Setup
-from ..prompt.segments import Prompt, Segment
+from ..prompt.assembly import Setup
 from ..text.tokens import count_tokens, remembering
-from .replay import Player
-from .shapes import Json, Step, is_anthropic, joined, read_steps, text_of
+
+CACHE_SECONDS = 300
 
 
 class BudgetExceeded(ValueError):
@@ -39,89 +38,42 @@ class Folder:
     ) -> None:
         policy, limits = policy_for(preset, settings), Limits(window=window, max_output=max_output)
         count, asks = remembering(count_tokens), bool(settings.get("notes"))
-        self._setup = Setup(policy, limits, count, can_unfold=False, asks_notes=asks)
-        self._start()
+        setup = Setup(policy, limits, count, can_unfold=False, asks_notes=asks)
+        self._conversation = Conversation(Chat(), setup)
+        self._last: tuple[object, Plan] | None = None
 
-    def fold(self, messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    def fold(
+        self, messages: Sequence[Mapping[str, Any]], *, pause: float = 0
+    ) -> list[dict[str, Any]]:
         """The messages to send in place of these, which are left unchanged.
 
-        A tool call and its results are kept or folded together. If earlier messages differ from
-        the last call's, the chat is folded afresh.
+        `pause` is the seconds since the last call. Once the provider's cache has expired, a fold
+        costs nothing.
         """
-        system, steps = read_steps(messages)
-        keys = [(step.message["role"], step.parts()) for step in steps]
-        if keys[: len(self._keys)] != self._keys:
-            self._start()
-        instructions = "\n\n".join(map(text_of, system))
-        self._player.setup = replace(self._setup, system=instructions)
-        for role, parts in keys[len(self._keys) :]:
-            self._add(role, parts)
-        planned = plan(self._player.chat, None, self._player.setup)
+        history = History(messages)
+        planned = self._plan(history, is_cold=pause > CACHE_SECONDS)
         if planned.refusal:
             raise BudgetExceeded(planned.refusal)
-        if _is_untouched(planned) and not self._setup.asks_notes:
+        if planned.is_untouched and not self._conversation.setup.asks_notes:
             return [deepcopy(dict(message)) for message in messages]
-        return deepcopy(self._render(planned.prompt, system, steps))
-
-    def _start(self) -> None:
-        self._keys: list[tuple[Role, tuple[Part, ...]]] = []
-        self._player = Player(Chat(), self._setup, follows_lines=False)
-        self._last_fold = 0  # the newest message at the time
-
-    def _add(self, role: Role, parts: tuple[Part, ...]) -> None:
-        draft, calls = (
-            Draft.of(parts[0].text, self._setup.count, parts[1:]),
-            self._player.chat.calls,
+        joins = history.codec is chat_completions or bool(history.lead)
+        return deepcopy(
+            history.written(
+                planned.after, planned.prompt, joins_system=joins and history.codec is not responses
+            )
         )
-        self._keys.append((role, parts))
-        before = len(calls)
-        if role == "user":
-            self._player.request(draft)
-        else:
-            self._player.reply(draft)
-        if any(call.folded for call in calls[before:]):
-            self._last_fold = len(self._keys)
 
-    def _render(self, prompt: Prompt, system: Sequence[Json], steps: Sequence[Step]) -> list[Json]:
-        # The caller's own order of roles needs no stand-ins; only a gap left by folding does.
-        segments = (s for s in prompt.segments if s.ref or s.text not in (CONTINUE, NO_REPLY))
-        sent: list[Json] = []
-        for role, group in groupby(segments, lambda segment: segment.role):
-            if role == "system":
-                sent.append(_system_message(list(group), system))
-                continue
-            before: list[str] = []
-            for number, own in groupby(group, _message_number):
-                if not number:
-                    before += [segment.text for segment in own]
-                    continue
-                step, texts = steps[number - 1], {s.ref: s.text for s in own}
-                # Anthropic binds thinking to all that stood before it, which a fold has changed.
-                is_bound = number >= self._last_fold
-                made = step.rebuilt(number, texts, "\n\n".join(before), with_thinking=is_bound)
-                if step.shares_carrier and sent and sent[-1]["role"] == "user":
-                    made = [joined(sent.pop(), made[0])]
-                sent, before = [*sent, *made], []
-            if before:
-                sent.append({"role": role, "content": "\n\n".join(before)})
-        if not system and len(sent) > 1 and sent[0]["role"] == "system" and is_anthropic(steps):
-            # That API takes no system message in the list, so the rules join the user's first.
-            sent[:2] = [joined(sent[0], sent[1]) | {"role": "user"}]
-        return sent
+    def _plan(self, history: History, *, is_cold: bool) -> Plan:
+        conversation = self._conversation
+        conversation.setup = replace(conversation.setup, system=history.system, is_cold=is_cold)
+        draft = conversation.sync(history.given)
+        if not draft and self._last and self._last[0] == self._state():
+            return self._last[1]  # the same request again
+        is_request = draft or conversation.chat.messages.is_in_a_run
+        planned = conversation.replay(draft) if is_request else conversation.plan(None)
+        self._last = self._state(), planned
+        return planned
 
-
-def _is_untouched(planned: Plan) -> bool:
-    chat = planned.after
-    return len(chat.folds.live) == len(chat.messages) and not chat.folds.cuts
-
-
-def _message_number(segment: Segment) -> int:
-    is_verbatim = segment.section in ("history", "message")
-    return segment.ref.number if is_verbatim else 0
-
-
-def _system_message(segments: Sequence[Segment], given: Sequence[Json]) -> Json:
-    if len(given) == len(segments) == 1 and segments[0].ref == "system":
-        return given[0]
-    role = given[0]["role"] if given else "system"
-    return {"role": role, "content": "\n\n".join(segment.text for segment in segments)}
+    def _state(self) -> object:
+        chat = self._conversation.chat
+        return chat, len(chat.log), self._conversation.setup.system

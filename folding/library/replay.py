@@ -12,15 +12,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ..log.chat import Chat
+from ..conversation import Conversation
 from ..log.events import Action, Dropped, Message, Renamed, Role, Settled, Switched
 from ..log.messages import Draft
-from ..planning.filing import file_draft, rule_changes
+from ..planning.filing import rule_changes
 from ..planning.notes import file_reply
-from ..planning.planner import Plan, plan
-from ..prompt.assembly import Setup
-from ..prompt.segments import Prompt
-from ..selection.batch import ARCHIVED_TITLES, drop
+from ..planning.planner import Plan
+from ..selection.render import ARCHIVED_TITLES, drop
 from ..text.tokens import Count
 
 # A chat within both is planned whole.
@@ -72,16 +70,12 @@ def _with_next_hidden(script: Script) -> Iterator[tuple[Role, Draft, int]]:
             yield *current, hidden
 
 
-class Player:
-    """Feeds a chat with messages that are already written, in place of a user and a model.
+class Player(Conversation):
+    """A conversation whose messages are already written, in place of a user and a model.
 
-    With `follows_lines`, the prompt asks for hidden lines from the first reply that has some. A
-    recording does not say what was asked, and no request may depend on a later reply.
+    The prompt asks for hidden lines from the first reply that has some. A recording does not say
+    what was asked, and no request may depend on a later reply.
     """
-
-    def __init__(self, chat: Chat, setup: Setup, *, follows_lines: bool = True) -> None:
-        self.chat, self.setup, self._follows_lines = chat, setup, follows_lines
-        self._cache = Prompt()
 
     def play(self, script: Script, past: Past = NO_PAST) -> Iterator[Played]:
         """Yields each of the user's planned requests once its replies are in the chat too."""
@@ -99,44 +93,20 @@ class Player:
                 elif position < past.unplanned:
                     self._file_request(draft)
                 else:
-                    planned = self.request(draft, hidden)
+                    planned = self.replay(draft, hidden)
                     played = Played(position, planned, self.chat.tasks.of_messages[-1])
             elif untagged:
                 untagged.append((role, draft))
-            elif position < past.unplanned:
-                self._file_reply(draft)
-            else:
-                self.reply(draft, hidden)
+            elif self.reply(draft).awaits_reply and position >= past.unplanned:
+                self.replay(None, hidden)  # the request that carries the results of its calls
         if untagged:
             self._archive(untagged)
         if played:
             yield played
 
-    def request(self, draft: Draft | None, hidden: int = 0) -> Plan:
-        """`hidden` is the tokens of its reply's hidden lines. Only the accounts are told."""
-        planned = plan(self.chat, draft, self.setup)
-        call = planned.call(self._cache, self.setup.limits)
-        call = replace(call, purpose="replay", hidden=hidden)
-        # A turn that cannot fit anyway must not cost the later ones their history.
-        actions = (a for a in planned.actions if not (planned.refusal and a.folds))
-        for action in (*actions, Action((call,))):
-            self.chat.record(action)
-        self._cache = planned.prompt
-        return planned
-
-    def reply(self, draft: Draft, next_hidden: int = 0) -> None:
-        """A reply with tool calls is followed by a request, which carries their results."""
-        message = self._file_reply(draft)
-        self._cache = self._cache.answered(message.text, message.tokens)
-        if message.awaits_reply:
-            self.request(None, next_hidden)
-
-    def _file_reply(self, draft: Draft) -> Message:
-        message = draft.message(self.chat.messages.next_id, "assistant")
-        self.chat.record(Action((message,)))
-        for action in file_reply(self.chat, self.setup.policy):
-            self.chat.record(action)
-        if message.hidden and self.setup.policy.notes and self._follows_lines:
+    def reply(self, draft: Draft) -> Message:
+        message = super().reply(draft)
+        if message.hidden and self.setup.policy.notes:
             self.setup = dataclasses.replace(self.setup, asks_notes=True)
         return message
 
@@ -147,9 +117,7 @@ class Player:
             first = chat.messages.exchange_of(chat.messages.next_id - ARCHIVED_TOGETHER).request.id
             if older := [number for number in chat.folds.live if number < first]:
                 chat.record(Action(tuple(drop(chat, older, ARCHIVED_TITLES))))
-        chat.index.catch_up(chat.messages)
-        for action in file_draft(chat, draft, self.setup).actions:
-            chat.record(action)
+        self.file(draft)
 
     def _archive(self, script: Sequence[tuple[Role, Draft]]) -> None:
         chat = self.chat

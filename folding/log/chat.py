@@ -9,7 +9,7 @@ from . import events as e
 from .folds import Caution, Folds, Rules
 from .ids import Ref, message_ref, task_ref
 from .index import Index
-from .messages import Calls, Messages
+from .messages import Messages
 from .tasks import Origin, Tasks
 
 T = TypeVar("T")
@@ -36,9 +36,7 @@ class Chat:
         if action.undoes is not None:
             self._reduce()
             return
-        for event in action.events:
-            self._apply(event, action.by)
-            self._reserve_id(event)
+        self._take(action)
 
     def copy(self) -> "Chat":
         """Cheap, since every container holds frozen values. The two share the index."""
@@ -107,6 +105,11 @@ class Chat:
     def is_closed(self, number: int, part: int = 0) -> bool:
         return self.mark(number, part) == "closed"
 
+    def writers(self, path: str, after: tuple[int, int] = (0, 0)) -> Iterator[Ref]:
+        """The open steps that changed a file, oldest first."""
+        found = self.messages.writers(path, after)
+        return (message_ref(*place) for place in found if not self.is_closed(*place))
+
     def open_parts(self, numbers: Iterable[int]) -> Iterator[tuple[int, int, e.Part]]:
         for number in numbers:
             for index, part in enumerate(self.messages[number - 1].parts):
@@ -129,7 +132,8 @@ class Chat:
 
     def _reduce(self) -> None:
         self.messages, self.tasks, self.folds = Messages(), Tasks(), Folds()
-        self.rules, self.calls = Rules(), Calls()
+        self.rules, self.calls = Rules(), list[e.Called]()
+        self.reverted: set[Ref] = set()  # the steps whose edits the user has put back
         self.marks: dict[Ref, e.Mark] = {}
         self.settings: dict[str, str] = {}
         self.edited: dict[int, tuple[e.Edited, ...]] = {}  # by the message that they precede
@@ -139,10 +143,15 @@ class Chat:
             if (undone := self.log[number].undoes) is not None and number not in self.undone:
                 self.undone.add(undone)
         for number, action in enumerate(self.log):
-            for event in action.events:
-                if number not in self.undone:
-                    self._apply(event, action.by)
-                self._reserve_id(event)
+            self._take(action, is_undone=number in self.undone)
+
+    def _take(self, action: e.Action, *, is_undone: bool = False) -> None:
+        if action.kind in ("revert", "undo_edit") and not is_undone:
+            self.reverted.add(action.ref)
+        for event in action.events:
+            if not is_undone:
+                self._apply(event, action.by)
+            self._reserve_id(event)
 
     def _reserve_id(self, event: e.Event) -> None:
         # The id of an undone task or rule is not given out again: later actions may name it.
@@ -158,10 +167,10 @@ class Chat:
             case e.Moved():
                 return not all(number in self.folds.live for number in event.messages)
             case e.Folded() | e.Dropped():
-                return bool(self.folds.waiting)
+                return bool(self.folds.waiting or (isinstance(event, e.Dropped) and event.lines))
             case e.Message() | e.Called() | e.Recalled() | e.Kept() | e.Shortened():
                 return False
-        return not isinstance(event, e.Switched | e.Settled | e.Renamed)
+        return not isinstance(event, e.Switched | e.Settled | e.Renamed | e.Rewritten)
 
     def _apply(self, event: e.Event, by: str) -> None:
         turn, origin = self.messages.turns, _ORIGINS[by]
@@ -169,13 +178,16 @@ class Chat:
             self.edition = object()
         match event:
             case e.Message():
+                if event.is_reread:
+                    self.folds.regret(self.messages.rounds)
                 self.tasks.take(event, turn, bool(self.focus))
                 self.messages.add(event)
                 self.folds.live[event.id] = None
             case e.Called():
                 # Its own plan knows nothing of a fold by hand, or of one before a failed call.
                 is_first = event.is_turn and self.folds.is_unsent
-                self.calls.add(replace(event, folded=True) if is_first else event)
+                self.calls.append(replace(event, folded=True) if is_first else event)
+                self.folds.carried += event.spare
                 self.folds.is_unsent &= not event.is_turn
             case e.Switched():
                 self.tasks.switch(event, turn, origin)
@@ -203,14 +215,16 @@ class Chat:
             case e.Written():
                 self.folds.written[event.sources[0][0]] = event
             case e.Shortened():
-                self.folds.cuts[event.message, event.part] = event.cuts
+                self.folds.shorten(event)
+            case e.Rewritten():
+                self.folds.rewritten = len(self.messages)
             case e.Refreshed():
                 self.messages.refresh(event.message, event.part, event.now)
                 self.folds.refresh((event.message, event.part))
             case e.Outdated():
                 self.folds.stale[event.message, event.part] = event
             case e.Kept():
-                self.folds.keep(event, self.messages.rounds)
+                self.folds.keep(event, len(self.messages))
             case e.Recalled():
                 self.folds.recall(event, self.messages.rounds)
             case e.Marked():

@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
+from ..effects import Effects, effects_of
 from ..text.fences import fenced
 from ..text.hidden import shown
 from .ids import NO_REF, Ref
@@ -20,11 +21,12 @@ Role = Literal["user", "assistant"]
 State = Literal["active", "suspended", "closed", "archived"]
 Stage = Literal["rule", "opening", "work", "conclusion"]
 Ending = Literal["", "stopped", "broken", "length"]  # why a reply is incomplete
-# A digest quotes what the user said or attached, picks from a reply that has no note, and lists
-# tool steps. "names" are kept beside code. The other fields are in digests of format 1.
+# A digest quotes what the user said or attached, picks from a reply that has no note, and says what
+# came of tool calls. "names" and "argument" are kept beside the working set. The last row is in
+# digests of formats 1 and 2.
 Field = Literal[
-    "said", "attached", "picked", "step", "names",
-    "goal", "asked", "approach", "outcome", "failed", "open",
+    "said", "attached", "picked", "names", "argument", "changed", "check", "declined", "ran", "read",
+    "step", "goal", "asked", "approach", "outcome", "failed", "open",
 ]  # fmt: skip
 Outcome = Literal["", "failed", "declined", "stopped"]  # why a tool call did not succeed
 Writer = Literal["model", "helper"]  # of hidden lines
@@ -35,7 +37,7 @@ Kind = Literal[
     "", "open", "return", "reopen", "switch", "rename", "move", "merge", "split",
     "file", "focus", "unfocus", "close", "pin", "unpin", "restore", "restore_end",
     "fold", "batch", "supersede", "recall", "unfold", "decline",
-    "drop", "drop_excerpts", "drop_titles", "override", "squeeze", "keep_more", "keep_less",
+    "drop", "drop_excerpts", "drop_titles", "override", "stub", "squeeze", "keep_more", "keep_less",
     "add_rule", "add_note", "edit_rule", "replace_rule", "revoke", "withdraw",
     "apply", "revert", "undo_edit",
     "edit_digest", "write_digest", "helper_failed",
@@ -77,6 +79,10 @@ class ToolCall(Value, frozen=True):
     @property
     def spelled_out(self) -> str:
         return f"[tool: {self.name} {self.arguments}]"
+
+    @property
+    def effects(self) -> Effects:
+        return effects_of(self.name, self.arguments)
 
 
 class Image(Value, frozen=True):
@@ -123,12 +129,13 @@ class Edit(Value, frozen=True):
 class Part(Value, frozen=True):
     """The text of a message, an attachment, or a tool call with its result as the `text`.
 
-    A call and its result are one part, so nothing can send, pin or fold one without the other.
+    A call and its result are one part, so nothing can send, pin or fold one without the other. An
+    "instruction" is what another client put into its history: it is not the user's, and never folds.
     """
 
     text: str
     tokens: int = 0
-    kind: Literal["text", "file", "output", "paste", "tool", "image"] = "text"
+    kind: Literal["text", "file", "output", "paste", "tool", "image", "instruction"] = "text"
     name: str = ""
     call: ToolCall | None = None
     image: Image | None = None
@@ -138,6 +145,7 @@ class Part(Value, frozen=True):
     diff: str = ""  # what an edit changed. It is shown, and never sent
     origin: str = ""  # a hash of the real path of an attached file, by which it is followed
     edit: Edit | None = None  # only if it was written
+    writes: tuple[str, ...] = ()  # the files that its call changed
     sources: tuple[tuple[int, int], ...] = ()  # parts that it quotes: it is closed when one is
 
     @property
@@ -173,6 +181,7 @@ class Message(Value, frozen=True, tag="Message"):
     failed: bool = False
     cut: Ending = ""
     reasoning: str = ""
+    is_reread: bool = False  # a step that only read again what a fold had left out
     terms: str = ""  # what format 1 stored in place of `words`
 
     @property
@@ -202,7 +211,8 @@ class Message(Value, frozen=True, tag="Message"):
     def content(self) -> str:
         if len(self.parts) == 1:
             return self.text
-        return "\n\n".join(part.frame() for part in self.parts if not part.is_empty)
+        said = (part for part in self.parts if not (part.is_empty or part.kind == "instruction"))
+        return "\n\n".join(part.frame() for part in said)
 
     @property
     def is_step(self) -> bool:
@@ -323,10 +333,14 @@ class Folded(Value, frozen=True, tag="Folded"):
 
 
 class Dropped(Value, frozen=True, tag="Dropped"):
-    """Messages leave the prompt and its digests. `titles` are the archived tasks it still names."""
+    """Messages, and single `lines`, leave the prompt and its digests.
+
+    `titles` are the archived tasks that it still names.
+    """
 
     messages: tuple[int, ...]
     titles: tuple[int, ...] = ()
+    lines: tuple[Line, ...] = ()
 
 
 class Written(Value, frozen=True, tag="Written"):
@@ -340,6 +354,7 @@ class Shortened(Value, frozen=True, tag="Shortened"):
     message: int
     part: int
     cuts: tuple[Cut, ...]
+    arguments: str = ""  # if set, they stand in for those of its call
 
 
 class Refreshed(Value, frozen=True, tag="Refreshed"):
@@ -384,6 +399,10 @@ class Adapted(Value, frozen=True, tag="Adapted"):
     steps: int
 
 
+class Rewritten(Value, frozen=True, tag="Rewritten"):
+    """The request changes what was sent before, so reasoning that is bound to that must go."""
+
+
 class Marked(Value, frozen=True, tag="Marked"):
     refs: tuple[Ref, ...]
     mark: Mark
@@ -415,6 +434,7 @@ class Configured(Value, frozen=True, tag="Configured"):
 
 _ESTIMATES = (
     "estimate", "full", "trigger", "expected_cached", "full_cached", "hidden", "hidden_input", "at",
+    "spare",
 )  # fmt: skip
 
 
@@ -437,6 +457,8 @@ class Called(Value, frozen=True, tag="Called"):
     hidden: int = 0  # the tokens of output that were hidden lines
     hidden_input: int = 0  # of `estimate`: the instruction for them, and earlier ones sent again
     hidden_cost: float | None = None  # of both
+    spare: int = 0  # of the prompt, what a fold would have dropped, in the engine's tokens
+    is_extra: bool = False  # it follows a reread, so full history would not have needed it
     at: float = 0  # when it ended, in seconds since 1970
 
     def __post_init__(self) -> None:
@@ -493,6 +515,7 @@ Event = (
     | Outdated
     | Kept
     | Recalled
+    | Rewritten
     | Marked
     | Rule
     | Configured

@@ -15,6 +15,7 @@ from .events import (
     Outdated,
     Recalled,
     Rule,
+    Shortened,
     State,
     Value,
     Written,
@@ -46,11 +47,15 @@ class Folds:
         self.written: dict[int, Written] = {}  # by the first message that each stands in for
         self.titles: tuple[int, ...] = ()  # the archived tasks that the prompt still names
         self.cuts: dict[tuple[int, int], tuple[Cut, ...]] = {}
+        self.arguments: dict[tuple[int, int], str] = {}  # of the calls that are stubs
         self.stale: dict[tuple[int, int], Outdated] = {}
         self.kept: tuple[Excerpt, ...] = ()
         self.names: tuple[Line, ...] = ()
         self.recalls: dict[int, tuple[Recalled, ...]] = {}  # by the message that they precede
-        self.batched = self.restored = 0  # the rounds of the last batch and automatic restore
+        self.batched = 0  # the newest message at the last batch
+        self.restored = 0  # the round of the last automatic restore
+        self.carried = 0  # what a fold would have dropped, summed over the calls since the last
+        self.rewritten = 0  # the newest message when a request last changed the past
         self.folded = -JUST_FOLDED - 1  # the round of the last fold that the engine chose
         self.is_unsent = False  # whether something has folded since the last turn
         self.notes: dict[int, Noted] = {}  # by reply
@@ -81,10 +86,18 @@ class Folds:
     def drop(self, event: Dropped) -> None:
         self._take_out(event.messages)
         self.titles = event.titles
+        for line in event.lines:
+            if lines := self.digested.get(line.message):
+                self.digested[line.message] = tuple(each for each in lines if each != line)
+
+    def shorten(self, event: Shortened) -> None:
+        self.cuts[event.message, event.part] = event.cuts
+        if event.arguments:
+            self.arguments[event.message, event.part] = event.arguments
 
     def keep(self, event: Kept, now: int) -> None:
         self.kept, self.names = event.excerpts, event.names
-        self.recalls, self.batched = {}, now
+        self.recalls, self.carried, self.batched = {}, 0, now
         self.caution = replace(self.caution, calm=self.caution.calm + 1)
 
     def recall(self, event: Recalled, now: int) -> None:
@@ -134,8 +147,11 @@ class Rules(dict[int, Rule]):
 
     last_id = 0  # the highest ever given out, even if that was undone
     leaving: tuple[int, ...] = ()  # revoked, but at the front of the prompt until the next fold
+    stated: frozenset[int] = frozenset()  # the messages that ever stated one
 
     def put(self, rule: Rule) -> None:
+        if rule.source:
+            self.stated |= {rule.source}
         if rule.text:
             self[rule.id] = rule
         elif rule.waiting and rule.id in self and not self[rule.id].waiting:

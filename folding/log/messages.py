@@ -1,5 +1,6 @@
-"""A chat's messages and calls, the exchanges that they form, and a message that is not sent yet."""
+"""A chat's messages, the exchanges that they form, and a message that is not sent yet."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -7,11 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..budget import Limits
+from ..effects import same_file
 from ..text.hidden import shown
 from ..text.terms import terms
 from ..text.tokens import Count
-from .events import Called, Hit, Message, Part, Role
+from .events import Hit, Message, Part, Role
 
 MOST_WORDS = 2_000
 
@@ -27,15 +28,27 @@ class Draft:
 
     @classmethod
     def of(cls, text: str, count: Count, attached: Iterable[Part] = ()) -> "Draft":
-        parts = tuple(replace(p, tokens=p.size(count)) for p in (Part(text), *attached))
-        words = dict.fromkeys(term for p in parts for term in terms(f"{p.heading}\n{p.text}"))
-        lines = text[len(shown(text)) :]
+        return cls.of_parts((Part(text), *attached), count)
+
+    @classmethod
+    def of_parts(cls, given: Iterable[Part], count: Count) -> "Draft":
+        parts = tuple(replace(p, tokens=p.size(count), writes=_writes(p)) for p in given)
+        said = (f"{p.heading}\n{p.text}" for p in parts if p.kind != "instruction")
+        words = dict.fromkeys(term for text in said for term in terms(text))
+        lines = parts[0].text[len(shown(parts[0].text)) :]
         return cls(parts, " ".join(islice(words, MOST_WORDS)), max(1, count(lines)) if lines else 0)
 
     def message(self, number: int, role: Role) -> Message:
         """Only a reply has hidden lines. From the user, the same text is just text."""
         hidden = self.hidden if role == "assistant" else 0
         return Message(number, role, self.parts, self.words, hidden)
+
+
+def _writes(part: Part) -> tuple[str, ...]:
+    """Our own tools say what they wrote. Of a command that failed, nobody knows."""
+    if part.edit:
+        return (part.edit.path,)
+    return part.call.effects.writes if part.call and not part.outcome else ()
 
 
 class Exchange(NamedTuple):
@@ -62,6 +75,10 @@ class Messages(list[Message]):
         self.files: dict[str, tuple[int, int]] = {}  # where the newest copy of each file is
         self.sources: dict[tuple[int, int], tuple[tuple[int, int], ...]] = {}  # of recalled parts
         self.attached: dict[tuple[int, int], str] = {}  # the name of each part with an origin
+        # By a file's last name: the place of each call that changed it, and its path there.
+        self.writes: dict[str, tuple[tuple[int, int, str], ...]] = {}
+        self.instructions: dict[str, tuple[int, int]] = {}  # where each first stood
+        self.reread = 0  # the tokens of steps that full history would not hold
 
     @property
     def next_id(self) -> int:
@@ -88,9 +105,21 @@ class Messages(list[Message]):
                 self.attached[message.id, index] = part.name
             if part.kind == "file":
                 self.files[part.name] = (message.id, index)
+            elif part.kind == "instruction":
+                self.instructions.setdefault(part.text, (message.id, index))
+            for path in (part.edit.path,) if part.edit else part.writes:
+                name = path.rpartition("/")[2]
+                self.writes[name] = (*self.writes.get(name, ()), (message.id, index, path))
         self.sizes.append(size)
         self.tokens += size
         self.hidden += message.hidden
+        self.reread += size * message.is_reread
+
+    def writers(self, path: str, after: tuple[int, int]) -> Iterator[tuple[int, int]]:
+        """The later calls that changed a file, oldest first."""
+        found = self.writes.get(path.rpartition("/")[2], ())
+        found = found[bisect_left(found, (after[0], after[1] + 1)) :]
+        return ((number, index) for number, index, other in found if same_file(path, other))
 
     def refresh(self, number: int, index: int, part: Part) -> None:
         message = self[number - 1]
@@ -115,24 +144,3 @@ class Messages(list[Message]):
         while end < len(self) and self[end].role != "user":
             end += 1
         return Exchange(self[start - 1], self[start:end])
-
-
-class Calls(list[Called]):
-    """The sums are estimated input tokens, by whether a prefix cache could serve them."""
-
-    fresh = cached = full_fresh = full_cached = 0
-
-    def add(self, call: Called) -> None:
-        self.append(call)
-        # Hidden lines are paid for with or without a fold, so they must not hold one up.
-        cached = max(0, call.expected_cached - call.hidden_input)
-        self.fresh += call.estimate - call.hidden_input - cached
-        self.cached += cached
-        self.full_fresh += call.full - call.full_cached
-        self.full_cached += call.full_cached
-
-    def credit(self, limits: Limits, most: float, full: int) -> float:
-        """What the next call may cost before the bill passes `most` times that of full history."""
-        spent = self.fresh * limits.fresh_price + self.cached * limits.cached_price
-        cached = self.full_cached + limits.estimate(full)
-        return most * (self.full_fresh * limits.fresh_price + cached * limits.cached_price) - spent

@@ -37,7 +37,7 @@ def applied(reply: Ref, edit: Edit) -> Action:
 def revert(chat: Chat, typed: str = "") -> Reversal:
     """Of the newest edit that stands: of all, of one message, or of one step."""
     ref = manual.parse(chat, typed, "m") if typed else None
-    reverted = _reverted(chat)
+    reverted = chat.reverted
     for number in reversed(range(len(chat.log))):
         action = chat.log[number]
         is_applied = action.kind == "apply" and _edited(action) and number not in chat.undone
@@ -59,7 +59,7 @@ def undo(chat: Chat, number: int | None = None, *, is_running: bool = False) -> 
     `is_running` says that the model may be changing files in a step that the log lacks yet.
     """
     if number is None:
-        log, reverted = chat.log, _reverted(chat)
+        log, reverted = chat.log, chat.reverted
         backwards = range(len(log) - 1, -1, -1)
         turn = next((n for n in backwards if any(map(_is_request, log[n].events))), 0)
         number = next((n for n in backwards if manual.can_undo(chat, n)), -1)
@@ -109,11 +109,6 @@ def _commands(steps: Iterable[tuple[Ref, Part]]) -> str:
 
 def _edited(action: Action) -> Edited | None:
     return next((event for event in action.events if isinstance(event, Edited)), None)
-
-
-def _reverted(chat: Chat) -> set[Ref]:
-    standing = (action for number, action in enumerate(chat.log) if number not in chat.undone)
-    return {action.ref for action in standing if action.kind in ("revert", "undo_edit")}
 
 
 def _of_step(step: Ref, part: Part, kind: Kind) -> Reversal:

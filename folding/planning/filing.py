@@ -193,7 +193,7 @@ def _moves(
 
 
 def _title(message: Message) -> str:
-    return title(message.text or message.parts[-1].name)
+    return title(message.text or message.parts[-1].name or message.parts[-1].summary)
 
 
 def _has_better_title(chat: Chat, message: Message) -> bool:

@@ -116,7 +116,7 @@ def _close_tasks(chat: Chat, tasks: Sequence[Ref], setup: Setup, draft: Draft | 
 
 
 def _close_task(chat: Chat, task: int, setup: Setup) -> Iterable[Event]:
-    from ..selection.batch import fold  # slow to import, and the first paint needs this module
+    from ..selection.render import fold  # slow to import, and the first paint needs this module
 
     members = chat.tasks.members(task)
     held = [ref for ref in map(message_ref, members) if chat.marks.get(ref) == "held"]

@@ -1,14 +1,15 @@
 """The last resort, when a batch does not bring a prompt within its budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..log.chat import Chat
-from ..log.events import Action, Configured, Cut, Dropped, Kept, Marked, Shortened
+from ..log.events import Action, Configured, Cut, Dropped, Kept, Line, Marked, Shortened
 from ..log.ids import message_ranges, message_ref, task_ref
 from ..prompt.assembly import Setup
 from ..prompt.segments import Prompt, Segment
-from ..selection.batch import drop, fold, requests_in_hand, spared
-from ..selection.digest_lines import surplus
+from ..selection.rank import requests_in_hand, spared
+from ..selection.render import drop, fold, stub, stub_arguments
+from ..selection.thinning import surplus
 
 WHY = "the prompt did not fit the budget"
 DIGEST_SHARE = 0.25  # of the allowance: what a huge exchange must leave to the rest of the chat
@@ -48,11 +49,31 @@ def _squeeze(chat: Chat, prompt: Prompt, setup: Setup, excess: int) -> Iterator[
         yield Action((folded,), "fold", WHY, task_ref(task))
     allowance = prompt.tokens - prompt.fixed - excess
     room = max(allowance * DIGEST_SHARE, prompt.sections()["digests"] - excess)
-    if numbers := surplus(chat, [], setup, room):
-        yield _dropping(chat, numbers)
+    numbers, lines = surplus(chat, setup, room)
+    if numbers or lines:
+        yield _dropping(chat, numbers, lines)
+    if stubs := tuple(_stubs(chat, prompt, setup)):
+        yield Action(stubs, "stub", WHY, message_ref(stubs[0].message), (_named(stubs),))
     if cuts := tuple(_cuts(chat, prompt, excess)):
-        named = ", ".join(message_ref(cut.message, cut.part) for cut in cuts)
-        yield Action(cuts, "squeeze", WHY, message_ref(cuts[0].message), (named,))
+        yield Action(cuts, "squeeze", WHY, message_ref(cuts[0].message), (_named(cuts),))
+
+
+def _named(events: Iterable[Shortened]) -> str:
+    return ", ".join(message_ref(event.message, event.part) for event in events)
+
+
+def _stubs(chat: Chat, prompt: Prompt, setup: Setup) -> Iterator[Shortened]:
+    """Of the calls before the newest step, and then of that step's own long arguments."""
+    calls = [(s.ref, s.call) for s in prompt.segments if s.call and s.section == "history"]
+    newest = max((ref.number for ref, _ in calls), default=0)
+    older = (stub(chat, ref.number, ref.part, setup) for ref, _ in calls if ref.number < newest)
+    if found := [each for each in older if each]:
+        yield from found
+        return
+    for ref, call in calls:
+        if not chat.mark(ref.number, ref.part) and (arguments := stub_arguments(call.arguments)):
+            cuts = chat.folds.cuts.get((ref.number, ref.part), ())
+            yield Shortened(ref.number, ref.part, cuts, arguments)
 
 
 def _cuts(chat: Chat, prompt: Prompt, excess: int) -> Iterator[Shortened]:
@@ -64,6 +85,7 @@ def _cuts(chat: Chat, prompt: Prompt, excess: int) -> Iterator[Shortened]:
         if segment.section == "history"
         and segment.ref.number != request
         and not (segment.image or chat.mark(segment.ref.number, segment.ref.part))
+        and chat.message(segment.ref.number).parts[segment.ref.part].kind != "instruction"
     ]
     sizes = sorted((segment.tokens for segment in parts), reverse=True)
     levels = ((sum(sizes[:n]) - excess) // n for n in range(1, len(sizes) + 1))
@@ -89,8 +111,9 @@ def _middle(chat: Chat, segment: Segment, tokens: int) -> Cut | None:
     return Cut(start, end, note) if len(text) - (end - start) + len(note) < left else None
 
 
-def _dropping(chat: Chat, numbers: list[int]) -> Action:
-    events = tuple(drop(chat, numbers, len(chat.folds.titles)))
+def _dropping(chat: Chat, numbers: list[int], lines: tuple[Line, ...] = ()) -> Action:
+    events = tuple(drop(chat, numbers, len(chat.folds.titles), lines))
+    numbers = numbers or sorted({line.message for line in lines})
     return Action(events, "drop", WHY, message_ref(numbers[0]), (message_ranges(numbers),))
 
 

@@ -5,6 +5,8 @@ notes, pins, digests and kept code; then the verbatim messages. Everything befor
 depends only on what a fold or the user changed, so between folds the prompt only grows at its end.
 """
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -18,7 +20,7 @@ from ..log.codec import encode
 from ..log.events import Change, Excerpt, Message, Part, Role
 from ..log.ids import NO_REF, Ref, message_ranges, message_ref, rule_ref, task_ref
 from ..policy import Policy
-from ..text.fences import stretch
+from ..text.fences import fenced, stretch
 from ..text.hidden import INSTRUCTION
 from ..text.tokens import Count
 from .digests import digest_text, standing_rules, titles_text
@@ -33,13 +35,22 @@ UNFOLD_HINT = (
     "words, such as: UNFOLD m12 t3"
 )
 RECALL_HINT = " If you need original text that it leaves out, call recall with ids or search words."
+REREAD_HINT = (
+    " A file or an output that it does not quote is no longer in your context: read it or run it "
+    "again before you rely on it."
+)
 NEXT_OPENING, CLOSING = "<earlier_talk>", "</earlier_talk>"
-FOLDED_STEPS = "[Your first steps for the next message, {}, are done and folded away.]"
+FOLDED_STEPS = "[Some of your steps for the next message, {}, are done and folded away.]"
 NO_REPLY, CONTINUE = "[no reply]", "[continue]"
 RECALL, ARCHIVE, NOTES = Ref("recall"), Ref("archive"), Ref("notes")
 MOST_TITLES = 40
+INSTRUCTIONS_SHARE = 0.2  # of the window: for those of folded messages, but for the first's
 RULES_HEADING = "Rules and facts that the user has stated:"
 LATER_HOLDS = "These are in order. Where two conflict, the later one holds."
+_SPELLINGS = {
+    "names": ("Other names in the folded text:", " "),
+    "argument": ("Paths, commands and other arguments of your folded calls:", "\n"),
+}
 _WHY_WHOLE = {
     "pinned": "you pinned it",
     "restored": "you restored it",
@@ -70,6 +81,7 @@ def full_size(chat: Chat, setup: Setup) -> int:
     """What sending the whole history would take, had no hidden lines been asked for.
 
     What the user closed, such as a retried reply, is no part of it: that is not folding's saving.
+    Nor is what the model read again because a fold had left it out.
     """
     overhead = setup.limits.overhead
     system = setup.count(setup.system) + overhead if setup.system else 0
@@ -79,6 +91,7 @@ def full_size(chat: Chat, setup: Setup) -> int:
     tokens = chat.messages.tokens - sum(chat.messages.sizes[n] - size for n, size in left.items())
     gone = {number for number, size in left.items() if not size}
     tokens -= chat.messages.hidden - sum(chat.message(number).hidden for number in gone)
+    tokens -= chat.messages.reread
     gaps = _gaps(chat, gone)
     fillers = gaps and gaps * (setup.count(NO_REPLY) + overhead)
     return system + tokens + overhead * (len(chat.messages) - len(gone)) + fillers
@@ -128,15 +141,34 @@ def verbatim(chat: Chat, policy: Policy) -> list[int]:
     return sorted(numbers)
 
 
-def excerpt_text(chat: Chat, excerpt: Excerpt) -> str:
+def excerpt_text(chat: Chat, excerpt: Excerpt, before: float = math.inf) -> str:
     message = chat.message(excerpt.message)
-    return _quoted(message.parts[excerpt.part], excerpt, message.role)
+    quoted = _quoted(message.parts[excerpt.part], excerpt, message.role)
+    return quoted + _caveat(chat, excerpt.message, excerpt.part, before)
+
+
+def _caveat(chat: Chat, number: int, index: int, before: float) -> str:
+    """Says so if a call's text is no longer what its file holds, as of the message `before`."""
+    if not (call := chat.message(number).parts[index].call):
+        return ""
+    if message_ref(number, index) in chat.reverted:
+        return "\n[The user undid this edit.]"
+    for path in call.effects.files:
+        edits = (ref for ref in chat.writers(path, (number, index)) if ref not in chat.reverted)
+        if (ref := next(edits, None)) and ref.number < before:
+            name = path.rpartition("/")[2]
+            return f"\n[This text is old: {name} was edited since, first in {ref}.]"
+    return ""
 
 
 @lru_cache(maxsize=512)
 def _quoted(part: Part, excerpt: Excerpt, role: Role) -> str:
     label = f"[{message_ref(excerpt.message, excerpt.part)}, {role}]"
     start, end = excerpt.start, excerpt.end
+    if part.call and part.call.effects.written and not part.outcome:
+        effects = part.call.effects
+        heading = f"[tool: {part.call.name}] put this into {', '.join(effects.writes)}:"
+        return _contained(f"{label}\n{heading}\n{fenced(effects.written)}")
     text = part.text[start:end] if part.heading else stretch(part.text, start, end)
     return _contained(f"{label}\n{part.frame(text)}")
 
@@ -149,7 +181,7 @@ def shortened(chat: Chat, number: int, index: int) -> str | None:
     text = chat.message(number).parts[index].text
     for cut in reversed(cuts):
         text = text[: cut.start] + cut.note + text[cut.end :]
-    return text if cuts else None
+    return text if cuts or (number, index) in chat.folds.arguments else None
 
 
 def is_superseded(chat: Chat, number: int, index: int) -> bool:
@@ -175,13 +207,14 @@ class _Assembly:
 
     def segments(self) -> Iterator[Segment]:
         yield from self._system()
-        digests = self._pages()
-        last = [*digests.pop(0, ()), *self._code()]
-        first, *later = [*(digests[page] for page in sorted(digests)), last]
+        yield from self._instructions()
+        first, *later = self._pages()
         pages = [[*self._notes(), *self._pins(), *self._titles(), *first], *later]
         can_unfold = self.setup.policy.recall and self.setup.can_unfold
         hint = RECALL_HINT if self.setup.tools else UNFOLD_HINT
-        opening = OPENING + hint if can_unfold else OPENING
+        opening = OPENING + (hint if can_unfold else "")
+        if any(self.chat.message(number).is_step for number in self.chat.folds.digested):
+            opening += REREAD_HINT
         for page in filter(None, pages):
             yield self._user(RECORD, "frame", opening, "marks folded text as a record")
             yield from page
@@ -212,26 +245,46 @@ class _Assembly:
             why = f"you stated it in {message_ref(rule.source)}" if rule.source else "you added it"
             yield Segment(rule_ref(rule.id), "rules", "system", text, count(text), why)
 
+    def _instructions(self) -> Iterator[Segment]:
+        """A client's own outlast their messages. Of too many, the first message's and the latest."""
+        chat, room = self.chat, self.setup.limits.window * INSTRUCTIONS_SHARE
+        found = []
+        for number, index in reversed(chat.messages.instructions.values()):
+            part = chat.message(number).parts[index]
+            if number not in self.in_place and not chat.is_closed(number, index):
+                room -= part.tokens
+                if room >= 0 or number == 1:
+                    ref, why = message_ref(number, index), "the client's own instructions"
+                    found.append(
+                        Segment(ref, "system", "user", part.text, part.tokens, why, is_moved=True)
+                    )
+        return reversed(found)
+
     def _notes(self) -> Iterator[Segment]:
         for rule in self.rules:
             if rule.kind == "note":
                 text = _contained(f"[note]\n{rule.text}")
                 yield self._user(rule_ref(rule.id), "pins", text, "a note that you keep")
-            elif rule.wording and self.chat.is_intact((rule.source, rule.reply)):
-                text = _contained(f"[your own rule line] {rule.key} | {rule.wording}")
-                yield self._user(rule_ref(rule.id), "rules", text, "how the model put your rule")
+        keys = (r.key for r in self.rules if r.wording and self.chat.is_intact((r.source, r.reply)))
+        if listed := ", ".join(dict.fromkeys(keys)):
+            text = _contained(f"[the keys of your rule lines so far] {listed}")
+            yield self._user(Ref("keys"), "rules", text, "so that the model can replace a rule")
 
     def _pins(self) -> Iterator[Segment]:
         marked = {ref.number for ref in self.chat.marks if ref.kind == "m"}
         for number, index, part in self.chat.open_parts(sorted(marked - self.in_place)):
             mark = self.chat.mark(number, index)
-            if mark == "pinned" or (mark and not self.chat.focus):
+            is_wanted = mark == "pinned" or (mark and not self.chat.focus)
+            if is_wanted and part.kind != "instruction":
                 ref = message_ref(number, index)
                 label = f"[{ref}, {self.chat.message(number).role}]\n"
-                text, tokens = label + _contained(part.frame()), self.setup.count(label)
+                old = _caveat(self.chat, number, index, math.inf)
+                text, tokens = label + _contained(part.frame()) + old, self.setup.count(label + old)
                 section: Section = "pins" if mark == "pinned" else "history"
                 tokens, why = tokens + part.tokens, _WHY_WHOLE[mark]
-                yield Segment(ref, section, "user", text, tokens, why, image=part.image)
+                yield Segment(
+                    ref, section, "user", text, tokens, why, image=part.image, is_moved=True
+                )
 
     @cached_property
     def _digested(self) -> dict[int, list[int]]:
@@ -253,36 +306,46 @@ class _Assembly:
             if titles := titles_text(chat, archived, "Archived tasks"):
                 yield self._user(ARCHIVE, "digests", _contained(titles), "titles of archived tasks")
 
-    def _pages(self) -> dict[int, list[Segment]]:
-        chat, groups, pages = self.chat, self._digested, dict[int, list[Segment]]()
-        for task in sorted(groups, key=lambda task: (chat.folds.shown.get(task) != "closed", task)):
+    def _pages(self) -> list[list[Segment]]:
+        """The tasks in order, and then the working set. Those that folded together share a page."""
+        chat, groups, pages, last = self.chat, self._digested, list[list[Segment]](), -1
+        for task in sorted(groups):
             if text := digest_text(chat, task, groups[task], self.setup.policy):
                 kind = "conclusion" if chat.folds.shown.get(task) == "closed" else "summary"
                 why = f"the {kind} of {len(groups[task])} folded messages"
-                digest = self._user(task_ref(task), "digests", _contained(text), why)
-                pages.setdefault(chat.folds.pages.get(task, 0), []).append(digest)
+                if last != (last := chat.folds.pages.get(task, 0)):
+                    pages.append([])
+                pages[-1].append(self._user(task_ref(task), "digests", _contained(text), why))
+        pages += [[]] if last else []
+        pages[-1] += self._code()
         return pages
 
     def _code(self) -> Iterator[Segment]:
         chat = self.chat
         if chat.focus:
             return
-        yield from self._excerpts(chat.folds.kept, "code", "the newest version of code in use")
-        names = [
-            name.text for name in chat.folds.names if not chat.is_closed(name.message, name.part)
-        ]
-        if names and self.setup.policy.fold:
-            text = f"Other names in the folded code: {' '.join(names)}"
-            yield self._user(Ref("names"), "code", text, "so that the model spells them as before")
+        why = "in the working set: the model is likely to use it next"
+        yield from self._excerpts(chat.folds.kept, "code", why, chat.folds.batched + 1)
+        spelled = [line for line in chat.folds.names if not chat.is_closed(line.message, line.part)]
+        for field, (heading, gap) in _SPELLINGS.items() if self.setup.policy.fold else ():
+            if texts := [line.text for line in spelled if line.field == field]:
+                text, why = gap.join([heading, *texts]), "so that the model spells them as before"
+                yield self._user(Ref(field), "code", _contained(text), why)
 
-    def _excerpts(self, found: Iterable[Excerpt], section: Section, why: str) -> Iterator[Segment]:
+    def _excerpts(
+        self, found: Iterable[Excerpt], section: Section, why: str, before: int
+    ) -> Iterator[Segment]:
+        """Later edits than `before` stand in the history, and must not change what is cached."""
         chat = self.chat
         for excerpt in found:
             place = (excerpt.message, excerpt.part)
             # Any mark either withholds the part or already sends it whole.
             is_whole = excerpt.message in self.in_place and shortened(chat, *place) is None
             if not (is_whole or chat.mark(*place) or is_superseded(chat, *place)):
-                yield self._user(message_ref(*place), section, excerpt_text(chat, excerpt), why)
+                text, ref = excerpt_text(chat, excerpt, before), message_ref(*place)
+                yield Segment(
+                    ref, section, "user", text, self.setup.count(text), why, is_moved=True
+                )
 
     def _conversation(self) -> Iterator[Segment]:
         chat, expected = self.chat, {"user"}
@@ -297,12 +360,12 @@ class _Assembly:
             if message.id in chat.edited:
                 yield from self._edited(message.id)
             if position < len(said) and message.role == "user":
-                yield from self._folded_steps(message, said[position][0])
+                yield from self._folded_steps(message)
             is_current = position == len(said) and message.role == "user"
             for index, part in parts:
                 yield self._part(message, index, part, is_current)
             expected = {"assistant"} if message.role == "user" else {"user"}
-            if parts[-1][1].call:
+            if any(part.call for _, part in parts):
                 expected.add("assistant")
         if said and said[-1][0].awaits_reply and "assistant" not in expected:
             yield self._filler("user", CONTINUE)  # all the calls of the last step are closed
@@ -314,15 +377,19 @@ class _Assembly:
             if not self.chat.is_closed(event.source.number, event.source.part):
                 yield self._user(NO_REF, "frame", event.note, "you changed this file")
 
-    def _folded_steps(self, request: Message, following: Message) -> Iterator[Segment]:
+    def _folded_steps(self, request: Message) -> Iterator[Segment]:
         """The record stands before the request, so the model may take its steps for older work."""
-        if following.role == "assistant" and following.id > request.id + 1:
-            skipped = range(request.id + 1, following.id)
-            if skipped[0] not in self.in_place and self.chat.message(skipped[0]).is_step:
-                text = FOLDED_STEPS.format(message_ranges(skipped))
-                yield self._user(
-                    RECALL, "frame", text, "says that the run's first steps are folded"
-                )
+        if self._is_followed(request.id):
+            return
+        replies = self.chat.messages.exchange_of(request.id).replies
+        gone = [reply.id for reply in replies if reply.is_step and reply.id not in self.in_place]
+        if gone and any(reply.id in self.in_place for reply in replies):
+            text = FOLDED_STEPS.format(f"among {message_ranges([gone[0], gone[-1]], gone[-1])}")
+            yield self._user(RECALL, "frame", text, "says that some of the run's steps are folded")
+
+    def _is_followed(self, number: int) -> bool:
+        """Whether all that came after a message stands in its place."""
+        return self.order[-1] - number == len(self.order) - 1 - bisect_left(self.order, number)
 
     def _parts(self, message: Message) -> list[tuple[int, Part]]:
         return [
@@ -338,9 +405,16 @@ class _Assembly:
         section: Section = "message" if is_current else "pins" if mark == "pinned" else "history"
         why = "your message" if is_current else _WHY_WHOLE.get(mark, "not folded")
         if short is not None and (self.setup.policy.remove_repeats or self.setup.policy.fold):
-            part = replace(part, text=short)
+            arguments = self.chat.folds.arguments.get((message.id, index))
+            call = replace(part.call, arguments=arguments) if part.call and arguments else part.call
+            part = replace(part, text=short, call=call)
             part = replace(part, tokens=part.size(self.setup.count))
-            section, why = "history", "shortened: a repeat, old output, or too large"
+            section, why = "history", "shortened: outside the working set, a repeat, or too large"
+        elif part.call and not (is_current or self._is_followed(message.id)):
+            old = _caveat(
+                self.chat, message.id, index, self.chat.folds.batched + 1 if not mark else math.inf
+            )
+            part = replace(part, text=part.text + old, tokens=part.tokens + len(old) // 3)
         text = part.text if part.call else part.frame()
         carried = part.call, part.image, part.opaque
         return Segment(ref, section, message.role, text, part.tokens, why, *carried)
@@ -348,7 +422,7 @@ class _Assembly:
     def _recalled(self, number: int) -> Iterator[Segment]:
         for recall in self.chat.folds.recalls[number]:
             excerpts = recall.excerpts if recall.asked or not self.chat.focus else ()
-            if found := list(self._excerpts(excerpts, "recalled", recall.reason)):
+            if found := list(self._excerpts(excerpts, "recalled", recall.reason, number)):
                 opening = "<earlier_talk>\nOriginal text from earlier in this chat, as background:"
                 yield self._user(RECALL, "frame", opening, "marks recalled text as a record")
                 yield from found

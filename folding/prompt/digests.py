@@ -4,12 +4,14 @@ All of it is put together here from stored pieces that name their sources, so cl
 withholds whatever came from it, and reopening it brings that back.
 """
 
+import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from ..effects import same_file
 from ..log.chat import Chat
-from ..log.events import Rule, State, Written
-from ..log.ids import message_ranges, task_ref
+from ..log.events import Line, Rule, Written
+from ..log.ids import Ref, message_ranges, task_ref
 from ..policy import TEMPLATE, Policy
 
 Entry = tuple[str, str]  # a line's field and its text
@@ -20,18 +22,17 @@ _STATUS = {"active": "early part of a task in progress"}
 MOST_NAMES = 12
 MOST_REMEMBERED = 1_000
 _remembered: dict[object, str] = {}
-_LABELS = {"said": "user", "asked": "user", "goal": "user", "attached": "attached", "step": "step"}
-# A digest that format 1 stored keeps its layout, so that the chat reopens as it was left.
-_FORMAT_1_FIELDS = {"goal", "asked", "approach", "outcome", "names", "failed", "open"}
-_FORMAT_1_TEMPLATE = """\
-{id} {title} ({status}; {range})
-goal: {goal}
-user also said: {asked}
-approach: {approach}
-did not work: {failed}
-last answer: {outcome}
-open: {open}
-names: {names}"""
+LONG_FOLDER = 16  # characters
+MOST_RANGES = 3
+ARROW = " → "  # between a call and what came of it
+_LABELS = {
+    **dict.fromkeys(("said", "asked", "goal"), "user"),
+    **dict.fromkeys(("picked", "approach", "outcome"), "reply"),
+    "failed": "tried",
+    "declined": "the user declined",
+    "check": "last run of",
+}
+_LISTED = ("changed", "read", "names")  # each of these makes one row
 
 
 def standing_rules(chat: Chat) -> list[Rule]:
@@ -85,13 +86,38 @@ def digest_text(chat: Chat, task: int, numbers: Sequence[int], policy: Policy) -
 def _digest_text(chat: Chat, task: int, numbers: Sequence[int], policy: Policy) -> str:
     written = written_for(chat, numbers)
     covered = {number for piece in written for number, _ in piece.sources}
-    entries = tuple(entry for n in numbers if n not in covered for entry in _entries(chat, n))
+    entries = [entry for n in numbers if n not in covered for entry in _entries(chat, n)]
+    # A written digest may say that a change was made, and cannot know that it was undone.
+    undone = (ref for ref in sorted(chat.reverted) if ref.number in covered)
+    entries += (("changed", path) for ref in undone for path in _paths(chat, ref))
     if not (entries or written):
         return ""
-    state = chat.folds.shown.get(task, "suspended")
-    title = sent_title(chat, task)
-    head, *rest = _rows(policy.template, task, title, state, tuple(numbers), entries) or [""]
+    state, span = chat.folds.shown.get(task, "suspended"), message_ranges(numbers, step=2)
+    if span.count(",") >= MOST_RANGES:
+        span = f"parts of {message_ranges([numbers[0], numbers[-1]], step=numbers[-1])}"
+    slots = {
+        "id": task_ref(task),
+        "title": sent_title(chat, task),
+        "status": _STATUS.get(state, state),
+        "range": span,
+        "story": _story(chat, task, entries),
+        **(_slots(entries, brief=state == "closed") if policy.template != TEMPLATE else {}),
+    }
+    head, *rest = _fill(policy.template, slots) or [""]
     return "\n".join([head, *(piece.text for piece in written), *rest])
+
+
+def _paths(chat: Chat, step: Ref) -> list[str]:
+    part = chat.message(step.number).parts[step.part]
+    return [part.edit.path] if part.edit and not chat.is_closed(step.number, step.part) else []
+
+
+def subject_of(line: Line | Entry) -> str:
+    """Of the lines on one subject only the newest is sent. A check's flags make no new subject."""
+    field, text = (line.field, line.text) if isinstance(line, Line) else line
+    if field != "check":
+        return text
+    return " ".join(word for word in text.partition(ARROW)[0].split() if word[0] != "-")
 
 
 def story_of(chat: Chat, number: int) -> list[tuple[str, str]]:
@@ -114,13 +140,25 @@ def _entries(chat: Chat, number: int) -> list[Entry]:
     else:
         lines = chat.folds.digested[number]
         entries = [(a.field, a.text) for a in lines if not chat.is_closed(number, a.part)]
+    if number in chat.rules.stated:
+        entries = [told for entry in entries for told in _beside_rules(chat, number, entry)]
     if entries and entries[0][0] in ("note", "picked") and was_tried(chat, number):
         return [("tried", entries[0][1])]
     return entries
 
 
+def _beside_rules(chat: Chat, number: int, entry: Entry) -> list[Entry]:
+    """A rule is sent once, at the front, and one that has ended must not seem to hold."""
+    own = [rule.text for rule in standing_rules(chat) if rule.source == number]
+    if entry[0] != "said":
+        return [entry]
+    if not own:
+        return [("said", f"{entry[1]} [the rule in this was later changed or withdrawn]")]
+    return [] if any(entry[1] == " ".join(text.split()) for text in own) else [entry]
+
+
 def _label(field: str) -> str:
-    return field if field in ("note", "tried", "names") else _LABELS.get(field, "reply")
+    return _LABELS.get(field, field)
 
 
 def written_for(chat: Chat, numbers: Sequence[int]) -> list[Written]:
@@ -133,29 +171,44 @@ def written_for(chat: Chat, numbers: Sequence[int]) -> list[Written]:
     return found
 
 
-def _rows(
-    template: str,
-    task: int,
-    title: str,
-    state: State,
-    numbers: tuple[int, ...],
-    entries: tuple[Entry, ...],
-) -> list[str]:
-    status = _STATUS.get(state, state)
-    span = message_ranges(numbers, step=2)  # a thinned digest still spans the replies that it lost
-    head = {"id": task_ref(task), "title": title, "status": status, "range": span}
-    is_old = all(field in _FORMAT_1_FIELDS for field, _ in entries)
-    layout = _FORMAT_1_TEMPLATE if is_old and template == TEMPLATE else template
-    slots = _slots(entries, brief=state == "closed") if layout != TEMPLATE else {}
-    return _fill(layout, head | slots | {"story": _story(entries)})
-
-
-def _story(entries: Sequence[Entry]) -> str:
-    """In the order of the chat, and each line once."""
-    rows = list(dict.fromkeys(f"{_label(field)}: {text}" for field, text in entries))
+def _story(chat: Chat, task: int, entries: Sequence[Entry]) -> str:
+    """In the order of the chat, and each line once. Then what came of it: files and checks."""
+    said = (entry for entry in entries if entry[0] not in (*_LISTED, "check"))
+    rows = list(dict.fromkeys(f"{_label(field)}: {text}" for field, text in said))
     if rows and rows[0].startswith("user: "):
         rows[0] = "goal" + rows[0].removeprefix("user")
-    return "\n".join(rows)
+    changed, read, names = ([t for f, t in dict.fromkeys(entries) if f == own] for own in _LISTED)
+    checks = {subject_of(entry): entry for entry in entries if entry[0] == "check"}
+    rows += _files("changed", changed, lambda path: _standing(chat, task, path))
+    rows += (f"{_label(f)}: {t}" for f, t in entries if checks.get(subject_of((f, t))) == (f, t))
+    rows += _files("read", [p for p in read if not any(same_file(p, own) for own in changed)])
+    return "\n".join([*rows, f"names: {', '.join(names)}"] if names else rows)
+
+
+def _files(
+    label: str, paths: Sequence[str], note: Callable[[str], str] = lambda path: ""
+) -> list[str]:
+    """The folder that most of them share is said once."""
+    if not paths:
+        return []
+    shared = posixpath.commonprefix([path for path in paths if path.startswith(paths[-1][:8])])
+    folder = shared[: shared.rfind("/") + 1]
+    inside = [path for path in paths if path.startswith(folder)]
+    if len(inside) < 2 or len(folder) < LONG_FOLDER:
+        return [f"{label}: {', '.join(path + note(path) for path in paths)}"]
+    row = f"{label} in {folder}: {', '.join(p.removeprefix(folder) + note(p) for p in inside)}"
+    return [row, *_files(label, [path for path in paths if path not in inside], note)]
+
+
+def _standing(chat: Chat, task: int, path: str) -> str:
+    """Nothing if every change of the file in this task stands."""
+    if not chat.reverted:
+        return ""
+    own = [ref for ref in chat.writers(path) if chat.task_of(ref.number) == task]
+    if not (undone := ", ".join(ref for ref in own if ref in chat.reverted)):
+        return ""
+    others = "no change stands" if chat.reverted.issuperset(own) else "the other edits stand"
+    return f" (the user undid {undone}; {others})"
 
 
 def _slots(entries: Sequence[Entry], brief: bool) -> dict[str, str]:
@@ -168,13 +221,17 @@ def _slots(entries: Sequence[Entry], brief: bool) -> dict[str, str]:
     goal, *later = texts("goal", "said") or [""]
     *earlier, outcome = texts("outcome", "note", "picked") or [""]
     asked = [text for field, text in entries if field == "asked" or text in later]
-    steps = [text for field, text in entries if field in ("approach", "step") or text in earlier]
-    names = list(dict.fromkeys(reversed(texts("names", "attached"))))
+    steps = [
+        text
+        for field, text in entries
+        if field in ("approach", "step", "ran", "check") or text in earlier
+    ]
+    names = list(dict.fromkeys(reversed(texts("names", "attached", "changed"))))
     return {
         "goal": goal,
         "asked": _listed(asked),
         "approach": "" if brief else _listed(steps[-3:]),
-        "failed": "" if brief else _listed(texts("failed", "tried")[-3:]),
+        "failed": "" if brief else _listed(texts("failed", "tried", "declined")[-3:]),
         "open": "" if brief else _listed(texts("open")[-1:]),
         "outcome": outcome,
         "names": ", ".join(reversed(names[: MOST_NAMES // 2 if brief else MOST_NAMES])),

@@ -32,6 +32,7 @@ class Segment(Value, frozen=True):
     call: ToolCall | None = None
     image: Image | None = None
     opaque: Opaque | None = None
+    is_moved: bool = False  # it comes from a message, but does not stand in that message's place
 
     @property
     def state(self) -> str:
@@ -145,6 +146,14 @@ class Prompt(Value, frozen=True):
                 break
             same += 1
         return self._size(self.segments[:same])
+
+    def extends(self, earlier: "Prompt") -> bool:
+        """Whether its history is that of `earlier`, with more at the end."""
+        old, new = (
+            [_AS_SENT(s) for s in prompt.segments if s.section != "tools" and s.ref != "system"]
+            for prompt in (earlier, self)
+        )
+        return old == new[: len(old)]
 
     def answered(self, reply: str, tokens: int) -> "Prompt":
         """With the model's reply, which a provider caches along with the prompt."""

@@ -17,7 +17,7 @@ PASSAGE = 120  # tokens
 SHORT_PASSAGE = 40
 
 _GAP = re.compile(r"\r?\n\r?\n(?=\S)")
-_LINE_START = re.compile(r"\n[ \t]*+\d+[→\t|]")
+_LINE_START = re.compile(r"\n[ \t]*+(?:L?\d+ ?[→\t|:-]|[^\s:]++:\d+[:-])")
 _LOG_LINE = re.compile(
     r"^[ \t]*+(?:at \S|File \"|Traceback|\[?\d{2,4}[-:/]\d\d|\[?(?:INFO|WARN|ERROR|DEBUG)|npm )",
     re.MULTILINE,
@@ -40,10 +40,7 @@ class Block:
 
     @cached_property
     def lines(self) -> tuple[int, ...]:
-        """Hashes of its telling lines, alike across indents, diff signs and line numbers."""
-        rows = _LINE_START.sub("\n", f"\n{self.text}").split("\n")
-        bare = (row.strip("+-> \t\r") for row in rows)
-        return tuple({hash(line) for line in bare if len(line) >= SHORTEST_LINE})
+        return lines_of(self.text)
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -56,6 +53,12 @@ class Block:
 
     def excerpt(self, message: int, part: int) -> Excerpt:
         return Excerpt(message, part, self.start, self.end)
+
+
+def lines_of(text: str) -> tuple[int, ...]:
+    """Hashes of its telling lines, alike across indents, diff signs, paths and line numbers."""
+    bare = (row.strip("+-> \t\r") for row in _LINE_START.sub("\n", f"\n{text}").split("\n"))
+    return tuple({hash(line) for line in bare if len(line) >= SHORTEST_LINE})
 
 
 @lru_cache(maxsize=1024)

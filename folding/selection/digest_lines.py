@@ -1,39 +1,29 @@
-"""Choosing a digest's lines, and thinning the digests when they outgrow their share.
+"""Choosing a digest's lines. Every line is a quotation, and none is made by folding.
 
 A digest is the user's short turns and the model's notes, in order. A reply with no note gives a
-sentence or two of its own instead. Every line is a quotation, and none is made by folding.
-
-In thinning, the messages that are oldest for their worth go first.
+sentence or two of its own instead. Of a run it says what came of it, and not each step.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
+from ..effects import exit_status
 from ..log.chat import Chat
-from ..log.events import Line, Message
+from ..log.events import Field, Line, Message, Part
 from ..log.ids import message_ref
 from ..policy import Policy
-from ..prompt.assembly import Setup
-from ..prompt.digests import story_of, was_tried, written_for
-from ..tagging import is_complaint, is_filler, sounds_lasting
+from ..prompt.digests import ARROW
+from ..tagging import is_filler
 from ..text.fences import outside_fences
 from ..text.hidden import shown
 from ..text.terms import terms
-from .steps import deed_of, step_line
 
 LONGEST = 220
 READ = 30_000  # characters at each end of a long text, which is where it says what it is about
 END_ROWS = 30
-
-# How long a message's lines last, as a multiple of a picked sentence's time.
-BARE = 0.2  # a complaint that tells nothing new
-NOTE = 3
-SHORT_TURN = 4
-RESULT = 12  # a task's last note, a cause, or something that was tried in vain
-LASTING_TURN = 40
-RULE = 4_000
-HEAD_TOKENS = 20
+LONGEST_SUBJECT = 100
 
 _SENTENCE = r"(?<=[.!?])\s+(?=[A-Z`*\"])|(?<=[。！？])"
 _NOT_PROSE = (
@@ -46,6 +36,11 @@ _DECORATION = (
 )
 _LINK = r" ?\[\\?\[\d+\\?\]\]\([^()\s]{1,300}\)|\[([^\[\]]{1,100})\]\([^()\s]{1,300}\)"
 _ERROR = r"(?m)^.{0,60}\b(?:\w*(?:Error|Exception)|error|ERROR|fatal)(?::| [^(]).{6,}"
+_FAILING = re.compile(
+    r"^\W*(?:FAIL|fail\b|not ok|panic|fatal|E {3})|\b\w*(?:Error|Exception)\b:|\berror\b[: \[]\s?\S|[✗✖×]"
+)
+_NOT_TELLING = re.compile(r"\[exit status|Exit code|Command exited|Wall time|\[This call|</?\w+>$")
+_REASON = re.compile(r"(?s)(?:The reason given|the user said|feedback):\s*(.+)")
 _CAUSE = re.compile(
     r"\b(?:because|cause[ds]?|due to|culprit|(?:issue|problem|error|reason|bug) (?:is|was))\b"
     r"|原因|因[为為]|由[于於]|[导導]致|[问問][题題](?:是|在[于於]|出在)",
@@ -82,15 +77,63 @@ def _lines_of(chat: Chat, message: Message, policy: Policy) -> Iterator[Line]:
         for index, part in enumerate(message.parts[1:4], 1):
             yield Line(message.id, "attached", _clip(part.name), index)
     elif message.is_step:
-        yield Line(message.id, "picked", _picked(shown(message.text), ""))
+        if names_a_cause(said := _picked(shown(message.text), "") if message.text else ""):
+            yield Line(message.id, "picked", said)
         for index, part in enumerate(message.parts):
-            if part.call:
-                line = f"{message_ref(message.id, index)} {step_line(part)}"
-                yield Line(message.id, "step", line, index)
+            ref = message_ref(message.id, index)
+            yield from (Line(message.id, *entry, index) for entry in _what_came_of(part, ref))
     elif not ((note := chat.folds.notes.get(message.id)) and note.text):
         asked = chat.messages.exchange_of(message.id).request.text
         if not (is_filler(asked) and message.tokens < 80):
             yield Line(message.id, "picked", _picked(shown(message.text), asked[:2_000]))
+
+
+def _what_came_of(part: Part, ref: str) -> Iterator[tuple[Field, str]]:
+    if not part.call:
+        return
+    verb, subject, reads, *_ = part.call.effects
+    subject = _clip(subject[: 2 * LONGEST_SUBJECT], LONGEST_SUBJECT)
+    named = subject if verb in ("check", "run") else f"{part.call.name} {subject}"
+    yield from (("changed", path) for path in ((part.edit.path,) if part.edit else part.writes))
+    if part.outcome == "declined":
+        reason = _REASON.search(part.text)
+        yield "declined", f"{named} ({ref})" + (f"{ARROW}{_clip(reason[1])}" if reason else "")
+    elif verb == "check":
+        yield "check", f"{named}{ARROW}{_ending(part)} ({ref})"
+    elif verb in ("run", "other") or (verb == "write" and part.outcome == "stopped"):
+        yield "ran", f"{named}{ARROW}{_ending(part)} ({ref})"
+    elif not part.outcome:
+        yield from (("read", path) for path in reads)
+
+
+def _ending(part: Part) -> str:
+    """How a call ended, in its own words. A pipe hides a failure's status, so none says "passed"."""
+    rows = [row.strip() for row in f"{part.text[:READ]}\n{part.text[READ:][-READ:]}".split("\n")]
+    rows = [
+        row[:LONGEST] for row in rows if any(map(str.isalnum, row)) and not _NOT_TELLING.match(row)
+    ]
+    is_check = part.call is not None and part.call.effects.verb == "check"
+    failing = filter(_FAILING.search, rows if is_check or part.outcome else ())
+    found = max(islice(failing, 20), key=lambda row: row.startswith("FAIL"), default="")
+    said = (
+        _clip(row.strip("=- "), LONGEST if row == found else LONGEST_SUBJECT)
+        for row in (found, *rows[-1:])
+    )
+    status = exit_status(part.text)
+    verdict = part.outcome or ("" if status is None else "exit 0")
+    return (
+        ": ".join(filter(None, [verdict, " … ".join(dict.fromkeys(filter(None, said)))]))
+        or "no output"
+    )
+
+
+def step_line(part: Part) -> str:
+    """A call and how it ended, in one line."""
+    if part.summary or not part.call:
+        return part.summary
+    verb, subject, *_ = part.call.effects
+    ending = _ending(part) if verb in ("check", "run") else f"{len(part.text.splitlines())} lines"
+    return f"{part.call.name} {_clip(subject[: 2 * LONGEST_SUBJECT], LONGEST_SUBJECT)} · {ending}"
 
 
 def _gist(text: str) -> str:
@@ -154,71 +197,14 @@ def sentences(text: str) -> list[str]:
     ]
 
 
-def _clip(text: str) -> str:
+def _clip(text: str, longest: int = LONGEST) -> str:
     text = " ".join(text.split())
-    if len(text) <= LONGEST:
+    if len(text) <= longest:
         return text
-    head = text[:LONGEST]
+    head = text[:longest]
     return (head.rpartition(" ")[0] if " " in head[-30:] else head) + "…"
 
 
-def surplus(
-    chat: Chat, small: Sequence[int], setup: Setup, room: float, share: float = 1
-) -> list[int]:
-    """If the digests and the `small` messages pass `room`, what to drop to fit a `share` of it."""
-    groups = chat.tasks.group(sorted([*chat.folds.digested, *small]))
-    pieces = [piece for numbers in groups.values() for piece in _pieces(chat, numbers, setup)]
-    total = sum(tokens for _, tokens, _ in pieces)
-    dropped: list[int] = []
-    if total > room:
-        room *= share
-    for _, tokens, numbers in sorted(pieces, reverse=True):
-        if total <= room:
-            break
-        total -= tokens
-        dropped += numbers
-    return sorted(dropped)
-
-
-def _pieces(
-    chat: Chat, numbers: Sequence[int], setup: Setup
-) -> Iterator[tuple[float, float, list[int]]]:
-    """A task's messages in the groups that go together: age for worth, tokens and ids."""
-    now, head = len(chat.messages) + 1, HEAD_TOKENS / len(numbers)
-    rest = dict.fromkeys(numbers)
-    for piece in written_for(chat, numbers):
-        # A written digest needs all its sources, so they go as one.
-        sources = sorted({number for number, _ in piece.sources})
-        yield (now - sources[-1]) / RESULT, setup.count(piece.text) + head * len(sources), sources
-        rest = {number: None for number in rest if number not in sources}
-    last_reply = max((n for n in rest if chat.message(n).role == "assistant"), default=0)
-    rules = {rule.source for rule in chat.rules.values()}
-    for number in rest:
-        if number in chat.folds.live:
-            text, tokens = chat.message(number).text, chat.messages.sizes[number]
-        else:
-            text = "\n".join(f"{label}: {said}" for label, said in story_of(chat, number))
-            tokens = setup.count(text)
-        worth = RULE if number in rules else _worth(chat, number, text, last_reply, setup.policy)
-        yield (now - number) / worth, tokens + 1 + head, [number]
-
-
-def _worth(chat: Chat, number: int, text: str, last_reply: int, policy: Policy) -> float:
-    message = chat.message(number)
-    if message.role == "user":
-        if is_filler(message.text) or is_complaint(message.text):
-            return BARE
-        if len(message.text) > policy.short_turn:
-            return 1
-        return LASTING_TURN if sounds_lasting(message.text) else SHORT_TURN
-    if any(part.call and deed_of(part.call).verb == "edit" for part in message.parts):
-        return SHORT_TURN
-    is_result = number == last_reply or was_tried(chat, number) or _names_a_cause(text[:1_000])
-    if number in chat.folds.notes:
-        return RESULT if is_result else NOTE
-    return RESULT / 3 if is_result else 1
-
-
 @lru_cache(maxsize=1024)
-def _names_a_cause(text: str) -> bool:
+def names_a_cause(text: str) -> bool:
     return _CAUSE.search(text) is not None

@@ -16,7 +16,7 @@ from ..tagging import is_question, looks_back, typed_words
 from ..text.hidden import shown
 from ..text.terms import READ, is_file, name_term, names
 from .blocks import Block
-from .keep import LABEL_TOKENS, NOVEL, in_order, lines_in, open_blocks
+from .rank import LABEL_TOKENS, NOVEL, in_order, lines_in, open_blocks
 from .search import search
 
 DECLINED = "[That text cannot be restored. Answer without it, and do not reply UNFOLD again.]"

@@ -1,4 +1,4 @@
-"""The first layer: removing what a later message repeats, and trimming old output."""
+"""Removing what a later message repeats, and trimming old output."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -29,7 +29,7 @@ def shorten(chat: Chat, numbers: Sequence[int], spared: Collection[int]) -> list
     holder: dict[int, tuple[int, int]] = {}
     found = []
     for number, index, part in reversed(list(chat.open_parts(numbers))):
-        if (number, index) in chat.folds.cuts or part.kind in ("image", "tool"):
+        if (number, index) in chat.folds.cuts or part.kind in ("image", "tool", "instruction"):
             continue
         cuts: list[Cut] = []
         for block in blocks(part):

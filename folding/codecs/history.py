@@ -1,0 +1,273 @@
+"""Another program's history as the engine's messages, and a planned prompt in that program's shape.
+
+A reply and the results of its calls make one message, so no fold can part them. What a client puts
+into the history by itself, such as a project's instructions, is a part of the message beside it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..effects import outcome_of
+from ..log.chat import Chat
+from ..log.events import Opaque, Part, Role, ToolCall
+from ..prompt.assembly import NO_REPLY
+from ..prompt.segments import RECORD, Prompt, Segment
+from . import Codec, codec_of
+from .blocks import Block, Json
+
+# Providers charge for an image or a sound by rules of their own; this is a typical size.
+MEDIA_TOKENS = 800
+MARKER = "cache_control"
+_TAGS = (
+    "system-reminder|environment_context|user_instructions|INSTRUCTIONS|skill|task-notification"
+    "|subagent_notification|session_context"
+)
+_TAGGED = re.compile(rf"(?ms)^<({_TAGS})>.*?</\1>\s*")
+_INSTRUCTION = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|Base directory for this skill:"
+    r"|This session is being continued from a previous conversation"
+    r"|Another language model started to solve this problem)"
+)
+_NOTICE = re.compile(
+    r"\s*(?:\[Request interrupted|<(?:turn_aborted|local-command-\w+|bash-std\w+|ide_\w+)>)"
+)
+
+
+@dataclass
+class Entry:
+    """One of the engine's messages. Each block has the index of the part that it belongs to."""
+
+    role: Role
+    parts: list[Part] = field(default_factory=lambda: [Part("")])
+    blocks: list[tuple[int, Block]] = field(default_factory=list)
+    source: Json | None = None  # the message that holds the user's words
+    is_answered: bool = False  # whether results have come
+    unanswered: dict[str, list[int]] = field(default_factory=dict)  # its calls' parts, by id
+    carried: int = 0  # the tokens of what is in no part's text, such as reasoning
+
+    def add(self, block: Block, part: Part | None = None) -> None:
+        if part:
+            self.parts.append(part)
+        self.blocks.append((len(self.parts) - 1 if part else 0, block))
+
+    def say(self, block: Block) -> None:
+        if block.kind == "call":
+            call = ToolCall(block.id, block.name, block.text)
+            self.unanswered.setdefault(block.id, []).append(len(self.parts))
+            self.add(block, Part("", kind="tool", call=call))
+        elif block.kind == "media":
+            self.add(block, Part(f"[{(block.raw or {}).get('type')}]", MEDIA_TOKENS, "image"))
+        else:
+            self.add(block)
+            if block.kind != "text":
+                self.carried += _size(block)
+            elif block.text:
+                self.parts[0] = Part("\n".join(filter(None, [self.parts[0].text, block.text])))
+
+    def answer(self, block: Block) -> None:
+        if not self.unanswered.get(block.id):
+            self.unanswered[block.id] = [len(self.parts)]
+            self.parts.append(Part("", kind="tool", call=ToolCall(block.id, "")))
+        index = self.unanswered[block.id].pop(0)
+        outcome = outcome_of(block.text) or ("failed" if block.is_error else "")
+        self.parts[index] = replace(self.parts[index], text=block.text, outcome=outcome)
+        self.blocks.append((index, block))
+        self.carried += MEDIA_TOKENS * block.text[-500:].count("image]")
+        self.is_answered = True
+
+    def counted(self) -> tuple[Part, ...]:
+        """With the size of what it carries besides, on a part that is sure to be sent."""
+        parts = list(self.parts)
+        index = next((n for n, part in enumerate(parts) if part.call), 0)
+        if self.carried and (call := parts[index].call):
+            parts[index] = replace(parts[index], call=replace(call, opaque_tokens=self.carried))
+        elif self.carried:
+            parts[0] = replace(parts[0], opaque=Opaque("", tokens=self.carried))
+        return tuple(parts)
+
+
+def _size(block: Block) -> int:
+    """Sealed reasoning is base64 of its text."""
+    raw = block.raw or {}
+    sealed = raw.get("encrypted_content") or raw.get("signature") or raw.get("data") or ""
+    return max(len(block.text) // 4, len(str(sealed)) // 6) or len(str(raw)) // 4
+
+
+class History:
+    """Raises ValueError for a list that is no history."""
+
+    def __init__(self, items: Sequence[Mapping[str, Any]], codec: Codec | None = None) -> None:
+        self.codec = codec or codec_of(items)
+        self.lead: list[Block] = []  # the instructions before the first message
+        self.entries: list[Entry] = []
+        self._waiting: list[tuple[Block, Part]] = []  # for the user's next message
+        self._called: set[str] = set()
+        for position, item in enumerate(items):
+            try:
+                if not isinstance(item, Mapping):
+                    raise ValueError("it is not a mapping with a known role")
+                for block in self.codec.read(dict(item)):
+                    self._take(block)
+            except ValueError as error:
+                raise ValueError(f"Message {position} cannot be read: {error}.") from None
+        if self._waiting:
+            self._begin("user")
+
+    @property
+    def system(self) -> str:
+        return "\n\n".join(block.text for block in self.lead if block.text)
+
+    @property
+    def given(self) -> list[tuple[Role, tuple[Part, ...]]]:
+        return [(entry.role, entry.counted()) for entry in self.entries]
+
+    def _take(self, whole: Block) -> None:
+        for block, part in _sorted_out(whole):
+            last = self.entries[-1] if self.entries else None
+            if block.role == "system" and not (last or self._waiting):
+                self.lead.append(block)
+            elif part and last and (last.role == "user" or last.unanswered):
+                last.add(block, part)
+            elif part:
+                self._waiting.append((block, part))
+            elif block.kind == "result":
+                is_late = last and block.id in self._called and block.id not in last.unanswered
+                if not last or last.role == "user" or self._waiting or is_late:
+                    raise ValueError("it is a tool result, but follows no tool call")
+                last.answer(block)
+            else:
+                self._entry_for(block).say(block)
+                if block.kind == "call":
+                    self._called.add(block.id)
+
+    def _entry_for(self, block: Block) -> Entry:
+        last = self.entries[-1] if self.entries else None
+        if block.role == "user":
+            if not (last and last.source is block.source):
+                last = self._begin("user")
+                last.source = block.source
+            return last
+        if self._waiting:
+            last = self._begin("user")
+        is_open = last and last.role == "assistant" and not last.is_answered
+        return last if last and is_open else self._begin("assistant")
+
+    def _begin(self, role: Role) -> Entry:
+        self.entries.append(entry := Entry(role))
+        for block, part in self._waiting:
+            entry.add(block, part)
+        self._waiting = []
+        return entry
+
+    def written(self, chat: Chat, prompt: Prompt, *, joins_system: bool = False) -> list[Json]:
+        """The prompt of a chat that holds this history, as the client would have sent it.
+
+        What the engine adds to the instructions, such as the user's rules, leads the first message.
+        With `joins_system` it makes one message with them instead.
+        """
+        added = [s.text for s in prompt.segments if s.role == "system" and s.section != "tools"]
+        added = added[bool(self.system) :]
+        lead, blocks = self.lead, list(self._blocks(chat, prompt))
+        if joins_system and (added or len(lead) > 1):
+            source = {"role": (lead[0].source or {}).get("role")} if lead else None
+            text = "\n\n".join(filter(None, [self.system, *added]))
+            lead = [Block("system", "text", text, source=source)]
+        elif added:
+            blocks.insert(0, Block("user", "text", "\n\n".join(added)))
+        # Anthropic takes a system entry only between a user's message and the reply.
+        first = next((n for n, b in enumerate(blocks) if b.role == "assistant"), len(blocks))
+        if chat.folds.live.keys().isdisjoint([1]):
+            blocks[:first] = sorted(blocks[:first], key=lambda block: block.role == "system")
+        return self.codec.write([*lead, *self._with_markers(blocks)])
+
+    def _blocks(self, chat: Chat, prompt: Prompt) -> Iterator[Block]:
+        said = (s for s in prompt.segments if s.role != "system" and (s.ref or s.text != NO_REPLY))
+        for number, group in groupby(
+            said, lambda s: 0 if s.is_moved or not s.ref else s.ref.number
+        ):
+            segments = list(group)
+            if number and segments[0].ref.kind == "m":
+                yield from self._in_place(chat, number, segments)
+                continue
+            for segment in segments:
+                yield from self._moved(chat, segment)
+
+    def _in_place(self, chat: Chat, number: int, segments: list[Segment]) -> Iterator[Block]:
+        entry, sent = self.entries[number - 1], {s.ref.part: s for s in segments}
+        is_cut = 0 in sent and sent[0].text != entry.parts[0].text
+        has_spoken = False
+        for index, block in entry.blocks:
+            segment = sent.get(index)
+            if chat.is_closed(number, index):
+                continue
+            if block.kind == "reasoning" and block.source and number <= chat.folds.rewritten:
+                continue  # Anthropic binds thinking to all that stood before it, which has changed
+            if segment and segment.call:
+                yield block.saying(segment.call.arguments if block.kind == "call" else segment.text)
+            elif segment and block.kind == "text" and index:
+                yield block.saying(segment.text)
+            elif is_cut and block.kind == "text" and not index:
+                yield from [] if has_spoken else [block.saying(sent[0].text)]
+                has_spoken = True
+            else:
+                yield block
+
+    def _moved(self, chat: Chat, segment: Segment) -> Iterator[Block]:
+        """The engine's own text, and what of a folded message cannot be quoted as text."""
+        number, index = segment.ref.number, segment.ref.part
+        kind = chat.message(number).parts[index].kind if segment.ref.kind == "m" else ""
+        if kind != "instruction":
+            yield Block(segment.role, "text", segment.text, name=RECORD * (segment.ref == RECORD))
+        if kind == "instruction" or (kind == "image" and segment.section in ("pins", "history")):
+            yield from (block for at, block in self.entries[number - 1].blocks if at == index)
+
+    def _with_markers(self, blocks: list[Block]) -> list[Block]:
+        """A cache marker whose block has folded goes to the end of what stands for it."""
+        given = (block.raw for entry in self.entries for _, block in entry.blocks)
+        sent = {id(block.raw) for block in blocks}
+        lost = [
+            raw for raw in given if isinstance(raw, dict) and MARKER in raw and id(raw) not in sent
+        ]
+        ends = [n for n, block in enumerate(blocks) if block.name == RECORD and not block.raw]
+        if lost and ends:
+            raw = {"type": "text", "text": blocks[ends[-1]].text, MARKER: lost[-1][MARKER]}
+            blocks[ends[-1]] = replace(blocks[ends[-1]], raw=raw)
+        return blocks
+
+
+def _sorted_out(block: Block) -> Iterator[tuple[Block, Part | None]]:
+    """With a part of its own for each piece that the client wrote, and not the user."""
+    if block.role == "system":
+        yield block, Part(block.text or "[settings]", kind="instruction", summary="instructions")
+    elif block.role == "assistant" or block.kind != "text":
+        yield block, None
+    elif _NOTICE.match(block.text):
+        yield block, Part(block.text, kind="output", summary="a notice")
+    else:
+        pieces = [(block.text, True)] if _INSTRUCTION.match(block.text) else _pieces(block.text)
+        for position, (text, is_instruction) in enumerate(pieces, 1):
+            piece = block.saying(text)
+            if position < len(pieces) and piece.raw:  # its marker and other fields stand once
+                piece = replace(piece, raw={"type": piece.raw["type"]})
+            part = Part(text, kind="instruction", summary="instructions")
+            yield piece, part if is_instruction else None
+
+
+def _pieces(text: str) -> list[tuple[str, bool]]:
+    """Tagged instructions at either end of a text. Between the user's words they are a quotation."""
+    if not (text.startswith("<") or text.rstrip().endswith(">")):
+        return [(text, False)]
+    spans, start, end = [found.span() for found in _TAGGED.finditer(text)], 0, len(text)
+    before, after = [], []
+    for first, last in spans:
+        if not text[start:first].strip():
+            before, start = [*before, (text[start:last], True)], last
+    for first, last in reversed(spans):
+        if last == end and first >= start:
+            after, end = [(text[first:last], True), *after], first
+    return [*before, *([(text[start:end], False)] if start < end else []), *after]

@@ -1,0 +1,242 @@
+"""What a tool call does: which files it reads and writes, and what it runs.
+
+`TOOLS` is the one table of tools, ours and other agents'. A tool that it lacks has no known effect,
+and its result is then ranked by age and size alone.
+"""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+# A "check" is a command that tests, lints or builds. A tool that "instructs" gives the model
+# instructions or more tools, which it goes on needing.
+Verb = Literal["read", "search", "write", "check", "run", "plan", "instruct", "other"]
+
+_NAMES: dict[Verb, str] = {
+    "read": "read read_file view view_image read_many_files notebookread",
+    "search": "grep glob ls find list list_files search_files list_dir list_directory recall "
+    "search_file_content grep_search grep_files codebase_search",
+    "write": "edit edit_file multiedit write write_file replace apply_patch patch notebookedit "
+    "create str_replace insert search_replace",
+    "run": "bash run_command shell shell_command exec_command local_shell run_shell_command "
+    "run_terminal_cmd powershell",
+    "plan": "todowrite write_todos update_plan taskcreate taskupdate tasklist",
+    "instruct": "skill activate_skill toolsearch tool_search exitplanmode",
+}
+TOOLS: dict[str, Verb] = {name: verb for verb, names in _NAMES.items() for name in names.split()}
+_EDITORS = ("str_replace_editor", "str_replace_based_edit_tool")  # `command` names the real tool
+_PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "target_file")
+_TEXT_KEYS = ("new", "new_string", "newString", "newText", "new_str", "content", "file_text")
+_SUBJECT_KEYS = ("pattern", "query", "url", "description", "subject", "title", "name", "skill")
+
+_PATCH = re.compile(r"(?ms)^\*\*\* Begin Patch$.*")
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+)")
+_SCRIPTED = re.compile(r"\btools\.(\w+)\(\s*(?:\{\s*[\"']?(?:cmd|command)[\"']?\s*:\s*)?(?=\")")
+_HERE_TEXT = re.compile(r"(?s)<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n(.*?)\n\s*\1\b")
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\d?>&\d|[^\s;|&()<>"'])+|>>?|[;|&\n()]""")
+_FILE = re.compile(r"(?!-)[^\s*=|<>$]*[\w\]]\.[A-Za-z]\w{0,7}")
+_WRAPPER = re.compile(
+    r"^(?:\w+=\S* |time |timeout \S+ |sudo |env |npx |bunx |(?:uv|poetry|pdm|hatch) run "
+    r"|(?:bundle|pnpm|npm) exec |python[\d.]* -m )+"
+)
+_CHECK = re.compile(
+    r"(?:pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|pylint|jest|vitest|mocha|tsc|tsgo|eslint"
+    r"|biome|rspec|rubocop|phpunit|ctest|golangci-lint|playwright test|node --test)(?: |$)"
+    r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|make|just|mise|mix|dotnet|swift|gradlew?|mvn|rake|flutter)"
+    r"(?: -\S+(?: \S+)?)*(?: run)? (?:test|check|lint|build|vet|clippy|typecheck|compile|verify)\b"
+)
+_READERS = re.compile(r"(?:cat|nl|head|tail|sed|awk|less|bat|type|Get-Content)\b")
+_SEARCHERS = re.compile(
+    r"(?:rg|grep|find|fd|ls|tree|wc|Select-String|Get-ChildItem"
+    r"|git (?:-C \S+ )?(?:grep|status|diff|log|show|blame|ls-files))\b"
+)
+_HARMLESS = re.compile(r"(?:cd|echo|printf|pwd|sort|uniq|cut|tr|jq|true|xargs|Select-Object)\b")
+
+
+class Effects(NamedTuple):
+    verb: Verb
+    subject: str  # the path, the command or the pattern
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    written: str = ""  # the text or the patch that it puts into `writes`
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.reads + self.writes
+
+
+@lru_cache(maxsize=4096)
+def effects_of(name: str, arguments: str) -> Effects:
+    try:
+        given = json.loads(arguments)
+    except (ValueError, RecursionError):
+        given = None
+    if name == "exec" and not isinstance(given, dict):
+        return _of_script(arguments)
+    given = given if isinstance(given, dict) else {"input": arguments}
+    if name == "exec":
+        return _of_script(_first(given, ("input", "code")))
+    verb = TOOLS.get((str(given.get("command")) if name in _EDITORS else name).lower(), "other")
+    path = _first(given, _PATH_KEYS)
+    files = (_plain(path),) if path else ()
+    if verb == "run":
+        command = given.get("command") or given.get("cmd") or ""
+        if isinstance(command, list):  # ["bash", "-lc", "the script"]
+            command = (
+                command[-1] if command[1:2] in (["-c"], ["-lc"]) else " ".join(map(str, command))
+            )
+        return _of_command(str(command))
+    if verb == "write":
+        if not path:
+            return _of_patch("\n".join(text for text in given.values() if isinstance(text, str)))
+        edits = given["edits"] if isinstance(given.get("edits"), list) else [given]
+        texts = (_first(edit, _TEXT_KEYS) for edit in edits if isinstance(edit, dict))
+        return Effects(verb, files[0], (), files, "\n…\n".join(texts))
+    if verb == "read" and files:
+        return Effects(verb, files[0], files)
+    subject = _first(given, (*_SUBJECT_KEYS, *_PATH_KEYS, *given))
+    return Effects(verb, subject, files if verb == "search" and _FILE.fullmatch(path) else ())
+
+
+def strings_in(arguments: str) -> list[str]:
+    """Every text among a call's arguments, however deep."""
+    found: list[str] = []
+    try:
+        waiting = [json.loads(arguments)]
+    except (ValueError, RecursionError):
+        return [arguments]
+    while waiting:
+        if isinstance(value := waiting.pop(), str):
+            found.append(value)
+        elif isinstance(value, dict | list):
+            waiting += reversed(value.values() if isinstance(value, dict) else value)
+    return found
+
+
+def same_file(one: str, other: str) -> bool:
+    """An agent may name a file from the project's folder in one call, and in full in the next."""
+    return f"/{one}".endswith(f"/{other.lstrip('/')}") or f"/{other}".endswith(
+        f"/{one.lstrip('/')}"
+    )
+
+
+def _first(given: dict[str, Any], keys: tuple[str, ...]) -> str:
+    return next((text for key in keys if isinstance(text := given.get(key), str) and text), "")
+
+
+def _plain(path: str) -> str:
+    return posixpath.normpath(path.strip().replace("\\", "/"))
+
+
+def _of_patch(text: str) -> Effects:
+    files = tuple(dict.fromkeys(map(_plain, _PATCHED.findall(text))))
+    patch = _PATCH.search(text)
+    return Effects("write", ", ".join(files), (), files, patch[0] if patch else "")
+
+
+def _of_script(script: str) -> Effects:
+    """Codex's one tool takes JavaScript that calls the others."""
+    found = []
+    for call in _SCRIPTED.finditer(script):
+        try:
+            text = json.JSONDecoder(strict=False).raw_decode(script, call.end())[0]
+        except ValueError:
+            continue
+        found.append(effects_of(call[1], json.dumps({"cmd": text})))
+    if not found:
+        return _of_patch(script) if _PATCH.search(script) else Effects("run", script)
+    return _together(found, "; ".join(each.subject for each in found))
+
+
+def _of_command(command: str) -> Effects:
+    if _PATCH.search(command):
+        return _of_patch(command)
+    texts = [found[3] for found in _HERE_TEXT.finditer(command)]
+    found = [_of_words(words) for words in _simple_commands(_HERE_TEXT.sub(r"\2", command))]
+    effects = _together([each for each in found if each], command)
+    return effects._replace(written="\n".join(texts)) if effects.verb == "write" else effects
+
+
+def _simple_commands(command: str) -> Iterator[list[str]]:
+    words: list[str] = []
+    for word in [*_WORD.findall(command[:5_000]), ";"]:
+        if word not in ";|&\n()":
+            words.append(word.strip("'\""))
+        elif words:
+            yield words
+            words = []
+
+
+def _of_words(words: list[str]) -> Effects | None:
+    """None for a command that only dresses up another's output."""
+    end = next((at for at, word in enumerate(words) if word in (">", ">>")), len(words))
+    targets = [word for word in words[end + 1 : end + 2] if _FILE.fullmatch(word)]
+    words = [word for word in words[:end] if not re.fullmatch(r"\d?>&\d|2", word)]
+    program, _, rest = _WRAPPER.sub("", " ".join(words)).partition(" ")
+    line = f"{posixpath.basename(program)} {rest}".strip()
+    files = tuple(_plain(word) for word in words[1:] if _FILE.fullmatch(word))
+    if _CHECK.match(line):
+        return Effects("check", line)
+    if re.match(r"tee |(?:sed|perl) (?:-\w+ )*-\w*i", line):
+        targets += files[-1:]
+    if targets and not targets[0].startswith("/tmp/"):
+        return Effects("write", line, (), tuple(map(_plain, targets)))
+    if _READERS.match(line):
+        return Effects("read", line, files) if files else None
+    if _SEARCHERS.match(line):
+        return Effects("search", line, files)
+    return None if _HARMLESS.match(line) else Effects("run", line)
+
+
+def _together(found: list[Effects], whole: str) -> Effects:
+    """Several as one, which is known by the one that matters most."""
+    verbs: tuple[Verb, ...] = ("check", "write", "run", "read", "search")
+    verb = next((verb for verb in verbs if any(each.verb == verb for each in found)), "run")
+    checks = " && ".join(each.subject for each in found if each.verb == "check")
+    return Effects(
+        verb,
+        checks or whole,
+        tuple(dict.fromkeys(path for each in found for path in each.reads)),
+        tuple(dict.fromkeys(path for each in found for path in each.writes)),
+        "\n".join(each.written for each in found if each.written),
+    )
+
+
+# How agents report a call that went wrong, where the protocol has no field for it.
+_DECLINED = re.compile(
+    r"The user (?:doesn't want to|declined|rejected|has specified a rule)|User cancell?ed"
+    r"|(?:exec command|patch) rejected by user|Permission (?:for|to) .{0,200}denied"
+)
+_STOPPED = re.compile(
+    r"\[Request interrupted|(?:Tool execution|Command|Operation) (?:was )?abort|aborted"
+)
+_REFUSED = re.compile(
+    r"<tool_use_error>|Error\b|Could not |Found (?:\d+ occurrences|multiple matches)|No changes "
+    r"|File not found|ENOENT|EISDIR|Failed to |oldString |You must read |Validation failed"
+    r"|apply_patch verification failed|Invalid patch|Script failed"
+)
+_STATUS = re.compile(
+    r"(?m)^(?:Exit code:?|(?:Process|Command) exited with code|\[exit status) (-?\d+)"
+    r"|\\?\"exit_code\\?\": ?(-?\d+)"
+)
+
+
+def exit_status(result: str) -> int | None:
+    found = _STATUS.search(result[:200]) or _STATUS.search(result[-200:])
+    return int(found[1] or found[2]) if found else None
+
+
+@lru_cache(maxsize=2048)
+def outcome_of(result: str) -> Literal["", "failed", "declined", "stopped"]:
+    """As far as the words of a result tell."""
+    start = result[:400].lstrip()
+    if _DECLINED.match(start.removeprefix("Error: ")):
+        return "declined"
+    if _STOPPED.match(start):
+        return "stopped"
+    if (status := exit_status(result)) is not None:
+        return "failed" if status else ""
+    return "failed" if _REFUSED.match(start) else ""
