@@ -52,7 +52,7 @@ class Talk:
         return plan(self.chat, draft, self.setup, unfolding)
 
     def say(self, text, reply="Done.", *attached):
-        planned = self.player.request(self.draft(text, *attached))
+        planned = self.player.replay(self.draft(text, *attached))
         if reply is not None:
             self.player.reply(self.draft(reply))
         return planned

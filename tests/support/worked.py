@@ -25,7 +25,7 @@ def worked_chat(messages, seed):
             player.reply(Draft.of(message["content"], SETUP.count))
         else:
             file = Part(f"LIMIT = {rng.random()}\n" * 8, kind="file", name="settings.py")
-            player.request(Draft.of(message["content"], SETUP.count, [file] * (rng.random() < 0.3)))
+            player.replay(Draft.of(message["content"], SETUP.count, [file] * (rng.random() < 0.3)))
         meddle(chat, rng)
     return chat
 
