@@ -41,10 +41,25 @@ async def preview(services: Services, typed: Typed) -> Drafted:
     return replace(drafted, commands=tuple(workspace.commands_in(typed.text)))
 
 
-async def with_output(services: Services, typed: Typed, commands: Sequence[str]) -> Drafted:
-    """Runs the commands that `preview` found, which also showed that the rest is in order."""
-    outputs = [await workspace.run(command, services.gate) for command in commands]
-    return await asyncio.to_thread(_drafted, services, typed, outputs)
+async def with_output(
+    services: Services, typed: Typed, commands: Sequence[str], keep: Callable[[Attachment], None]
+) -> Drafted:
+    """Runs the commands that `preview` found. If that is stopped, `keep` gets what they printed."""
+    outputs: dict[str, Attachment] = {}
+
+    def note(output: Attachment) -> None:
+        outputs[output.name] = output
+
+    try:
+        for command in commands:
+            note(await workspace.run(command, services.gate, note))
+    except asyncio.CancelledError:
+        for output in outputs.values():
+            keep(output)
+        raise
+    earlier = tuple(each for each in typed.outputs if each.label not in outputs)
+    typed = structs.replace(typed, outputs=earlier)
+    return await asyncio.to_thread(_drafted, services, typed, [*outputs.values()])
 
 
 def literal(services: Services, text: str, parts: Sequence[Part] = ()) -> Draft:

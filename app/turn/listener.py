@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from foldchat.folding.log.events import Action, Part
 
 from ..session.session import Request
+from ..workspace import Attachment
 from ..workspace.gate.approval import Answer, Question
 
 
@@ -31,6 +32,9 @@ class Listener:
 
     def running(self, commands: Sequence[str]) -> None:
         """The `!commands` that the message waits for. None, once they have ended."""
+
+    def keep_output(self, output: Attachment) -> None:
+        """What a `!command` printed for a message that is not sent."""
 
     def calling(self, what: str) -> None:
         """A tool starts, or goes on once it is approved. `what` is how its row will start."""

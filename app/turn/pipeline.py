@@ -61,7 +61,9 @@ class Turn:
             drafted = await drafting.preview(services, outgoing)
             if drafted.commands and run_commands:
                 listener.running(drafted.commands)
-                drafted = await drafting.with_output(services, outgoing, drafted.commands)
+                drafted = await drafting.with_output(
+                    services, outgoing, drafted.commands, listener.keep_output
+                )
                 listener.running(())
             if drafted.notes:
                 listener.warn(" ".join(drafted.notes))

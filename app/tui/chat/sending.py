@@ -278,11 +278,11 @@ class Sender(Listener):
         for done, command in enumerate(commands, 1):
             head = ((f"$ {one_line(command)}", "bold accent"), (" · running…", "muted italic"))
             screen.panes.transcript.set_tail(Row("command", "note", head, ""))
-            self._keep_output(await run(command, screen.session.services.gate, self._keep_output))
+            self.keep_output(await run(command, screen.session.services.gate, self.keep_output))
             self._current = Typed("\n".join(f"!{each}" for each in commands[done:]))
         return True
 
-    def _keep_output(self, output: Attachment) -> None:
+    def keep_output(self, output: Attachment) -> None:
         others = (each for each in self._screen.composer.outputs if each.label != output.name)
         self._screen.keep_outputs((*others, Paste(output.name, output.text)))
 

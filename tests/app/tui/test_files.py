@@ -78,3 +78,17 @@ async def test_a_lone_command_can_be_stopped_and_its_output_closed(ready):
         await ui.press("escape")
         await until(lambda: ui.main.composer.text == "!sleep 100")
         assert not ui.main.composer.outputs
+
+
+async def test_esc_keeps_what_the_commands_of_a_message_printed(ready, tmp_path):
+    slow = "!expr 7000 + 42; test -e ran || { sleep 0.2; touch ran; sleep 100; }"
+    async with running(folder=tmp_path) as ui:
+        ui.main.composer.insert(text := f"Why?\n!expr 6000 + 42\n{slow}")
+        await ui.press("enter")
+        await until((tmp_path / "ran").exists)
+        await ui.press("escape")
+        await until(lambda: ui.main.composer.text == text)
+        await ui.sees("6042", "7042")
+        await ui.press("enter")
+        await until(lambda: ready.requests)
+        assert (sent(ready).count("6042"), sent(ready).count("7042")) == (1, 1)
