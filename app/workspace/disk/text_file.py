@@ -1,10 +1,12 @@
 """A text file as it is on disk, with all that is needed to write it back the same way."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...errors import FoldchatError
-from .decoding import BAD_BYTES, UNREADABLE, Decoded, decode
+from .decoding import UNREADABLE, Decoded, decode
 from .places import Place, read_bytes
 from .reading import unix
 
@@ -12,6 +14,10 @@ MAX_FILE_BYTES = 20_000_000
 CHARACTERS_FOR_A_NUL = 10
 # Not splitlines: editors do not count a form feed as the end of a line.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# An edit's record must be valid text, so each bad byte is held as a private character.
+_AS_PRIVATE = {0xDC00 + byte: 0x10FE00 + byte for byte in range(128, 256)}
+_AS_BYTES = {private: escape for escape, private in _AS_PRIVATE.items()}
+_MARKED = re.compile(f"[\U0010fe80-\U0010feff]+|{UNREADABLE}")
 
 
 class TextFile(NamedTuple):
@@ -27,24 +33,26 @@ class TextFile(NamedTuple):
 
     @property
     def text(self) -> str:
-        return unix(self.raw)
+        return unix(self.marked(self.raw))
+
+    def marked(self, raw: str) -> str:
+        """With one mark for each run of bad bytes."""
+        return _MARKED.sub(UNREADABLE, raw) if self.is_damaged else raw
 
     def encoded(self, raw: str) -> bytes:
         try:
             if self.is_damaged:
-                return self.bom + self._with_bad_bytes(raw).encode(errors="surrogateescape")
+                return self.bom + raw.translate(_AS_BYTES).encode(errors="surrogateescape")
             return self.bom + raw.encode(self.encoding)
         except UnicodeEncodeError as error:
             raise FoldchatError(
                 f"{self.place.name} is in {self.encoding}, which has no {raw[error.start]!r}."
             ) from None
 
-    def _with_bad_bytes(self, raw: str) -> str:
+    def unmarked(self, raw: str) -> str:
         """Each mark gets back the bytes that it stood for. Where the text changed, in order."""
-        escaped = (self.data or b"").decode("utf-8-sig", "surrogateescape")
-        originals = re.findall(f"{BAD_BYTES.pattern}|{UNREADABLE}", escaped)
-        start = _shared(self.raw, raw)
-        end = _shared(self.raw[start:][::-1], raw[start:][::-1])
+        originals, was = _MARKED.findall(self.raw), self.marked(self.raw)
+        _, end = shared_ends(was, raw)
         *pieces, last = raw.split(UNREADABLE)
         at_end = raw.count(UNREADABLE, len(raw) - end)
         cut, room = len(originals) - at_end, len(pieces) - at_end
@@ -52,23 +60,29 @@ class TextFile(NamedTuple):
         return "".join(piece + mark for piece, mark in zip(pieces, marks, strict=True)) + last
 
 
-def _shared(a: str, b: str) -> int:
+def shared_ends(a: Sequence[str], b: Sequence[str]) -> tuple[int, int]:
+    """How many items are the same at the start, and how many more at the end."""
     most = min(len(a), len(b))
-    return next((at for at in range(most) if a[at] != b[at]), most)
+    head = next((n for n in range(most) if a[n] != b[n]), most)
+    tail = next((n for n in range(most - head) if a[-1 - n] != b[-1 - n]), most - head)
+    return head, tail
 
 
 def load(place: Place) -> TextFile:
     if (data := read_bytes(place, MAX_FILE_BYTES)) is None:
         return TextFile(place, None)
     if (found := decode(data)) and ("\0" not in found.text or _has_stray_nuls(found)):
+        raw = found.text
+        if found.is_damaged:
+            raw = data.decode("utf-8-sig", "surrogateescape").translate(_AS_PRIVATE)
         # An edit must leave every other byte as it was, in the same byte order.
         orders = ("_le", "_be") if found.encoding in ("utf_16", "utf_32") else ("",)
         for encoding in (found.encoding + order for order in orders):
             bom = "\ufeff".encode(encoding) if found.has_bom else b""
-            if found.is_damaged or bom + found.text.encode(encoding, "replace") == data:
-                return TextFile(
-                    place, data, found.text, encoding, bom, found.guess, found.is_damaged
-                )
+            file = TextFile(place, data, raw, encoding, bom, found.guess, found.is_damaged)
+            with suppress(FoldchatError):
+                if file.encoded(raw) == data:
+                    return file
     raise FoldchatError(f"{place.name} is binary, or text in an unknown encoding.")
 
 

@@ -17,7 +17,7 @@ from ...errors import FoldchatError
 from ...writing import replacing
 from ..disk.places import locate, origin_of, parent_of, read_bytes
 from ..disk.reading import unix
-from ..disk.text_file import MAX_FILE_BYTES, TextFile, lines_of
+from ..disk.text_file import MAX_FILE_BYTES, TextFile, lines_of, shared_ends
 from ..gate.gate import Gate
 from ..gate.masks import masks_in
 from . import anchors
@@ -107,7 +107,7 @@ def change_to(file: TextFile, text: str) -> Rewrite:
         raise FoldchatError(f"That would leave {file.place.name} as it is.")
     if text.count("\0") > file.text.count("\0"):
         raise FoldchatError(f"A NUL character would make {file.place.name} a binary file.")
-    before, wanted = lines_of(file.raw), lines_of(text)
+    before, wanted = lines_of(file.marked(file.raw)), lines_of(text)
     after: list[str] = []
     for tag, start, end, first, last in _Comparison(lines_of(file.text), wanted).get_opcodes():
         if tag == "equal":
@@ -118,7 +118,7 @@ def change_to(file: TextFile, text: str) -> Rewrite:
     for at in range(1, len(after)):
         if after[at] == "\n" and after[at - 1].endswith("\r"):  # they would read as one ending
             after[at] = "\r\n"
-    return _change(file, after)
+    return _change(file, lines_of(file.unmarked("".join(after))) if file.is_damaged else after)
 
 
 def _ending(lines: Sequence[str], index: int) -> str:
@@ -175,7 +175,7 @@ def places_of(piece: Sequence[str], lines: Sequence[str], most: int = 2) -> list
 
 def _change(file: TextFile, after: list[str] | None) -> Rewrite:
     name, before, lines = file.place.name, lines_of(file.raw), after or []
-    head, tail = _shared(before, lines)
+    head, tail = shared_ends(before, lines)
     # With enough lines around it to be found again, and the same for its reversal.
     margin = 0
     while True:
@@ -189,21 +189,13 @@ def _change(file: TextFile, after: list[str] | None) -> Rewrite:
     was, now = None if file.data is None else "".join(old), None if after is None else "".join(new)
     anchor = anchors.anchor_of(lines, start, new, old) if was and now else None
     edit = Edit(name, was, now, origin_of(file.place.path), anchor)
-    hunks = list(_hunks([*map(unix, before)], [*map(unix, lines)]))
+    hunks = [*map(file.marked, _hunks([*map(unix, before)], [*map(unix, lines)]))]
     source = "/dev/null" if file.data is None else f"a/{name}"
     target = "/dev/null" if after is None else f"b/{name}"
     diff = "".join([f"--- {source}\n+++ {target}\n", *hunks])
     added, removed = (sum(line[0] == sign for line in hunks) for sign in "+-")
     data = None if after is None else file.encoded("".join(after))
     return Rewrite(file, data, edit, diff, added, removed)
-
-
-def _shared(a: Sequence[str], b: Sequence[str]) -> tuple[int, int]:
-    """How many lines are the same at the start, and how many more at the end."""
-    most = min(len(a), len(b))
-    head = next((n for n in range(most) if a[n] != b[n]), most)
-    tail = next((n for n in range(most - head) if a[-1 - n] != b[-1 - n]), most - head)
-    return head, tail
 
 
 class _Comparison(SequenceMatcher[str]):
@@ -213,7 +205,7 @@ class _Comparison(SequenceMatcher[str]):
     """
 
     def __init__(self, a: Sequence[str], b: Sequence[str]) -> None:
-        self.head, self.tail = _shared(a, b)
+        self.head, self.tail = shared_ends(a, b)
         self.ends = len(a) - self.tail, len(b) - self.tail
         super().__init__(None, a[self.head : self.ends[0]], b[self.head : self.ends[1]])
 

@@ -3,11 +3,12 @@
 import random
 
 import pytest
+from msgspec import json
 from msgspec.structs import replace
 
 from foldchat.app.errors import FoldchatError
 from foldchat.app.workspace.disk.places import locate
-from foldchat.app.workspace.disk.text_file import TextFile
+from foldchat.app.workspace.disk.text_file import TextFile, load
 from foldchat.app.workspace.editing import edits
 from foldchat.app.workspace.gate.gate import Gate
 
@@ -170,3 +171,15 @@ def test_no_mask_is_written_and_no_key_is_stored(file, gate):
     gone = edits.rewritten(file(text), gate, lambda shown: "key = ''\n")
     with pytest.raises(FoldchatError, match="was not kept"):
         edits.reversal(file("key = ''\n"), Gate(gate.folder), gone.edit)
+
+
+@pytest.mark.parametrize("new", ["", "b = 2\n", "b = '\ufffd'\n"])
+def test_putting_an_edit_back_restores_the_bad_bytes_that_it_removed(tmp_path, gate, new):
+    data = "# Größe prüfen, schön übermäßig\r\n".encode() + b"a = '\xff'\r\nb = '\xe9', '\x80'\r\n"
+    (path := tmp_path / "f.py").write_bytes(data)
+    file = load(locate("f.py", tmp_path))
+    made = edits.change_to(file, file.text.replace("b = '\ufffd', '\ufffd'\n", new))
+    assert "-b = '\ufffd', '\ufffd'\n" in made.diff
+    path.write_bytes(made.data)
+    stored = json.decode(json.encode(made.edit), type=type(made.edit))
+    assert edits.reversal(load(file.place), gate, stored).data == data
