@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 from ...errors import FoldchatError
 
 MAX_SECONDS = 20
-NEEDS_GIT = "Install git: it is needed to tell which files it ignores."
 # A repository's config may come from a stranger. The commands used here can start only two of the
 # programs that it names: a file monitor, and a transport, to fetch what a partial clone lacks.
 _GIT = ("git", "-c", "core.fsmonitor=false")
@@ -19,11 +18,6 @@ _FATAL = 128
 
 def ask_git(root: Path, folder: Path, *arguments: str, given: str = "") -> list[str]:
     """What a command prints in `folder`, split at NULs. `given` is its input."""
-    if not has_git():
-        above = (folder / given).parents if given else (folder, *folder.parents)
-        if any(os.path.exists(each / ".gitignore") for each in above):
-            raise FoldchatError(NEEDS_GIT)
-        return []
     command = ("-C", str(folder), f"--work-tree={root}")
     done = _run(f"--git-dir={root / '.git'}", *command, *arguments, given=given)
     if done.returncode == _FATAL:  # no repository, or a broken one: the rules still hold
@@ -36,18 +30,20 @@ def ask_git(root: Path, folder: Path, *arguments: str, given: str = "") -> list[
     return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
+def repository_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+
+
 def root_of(folder: Path) -> Path:
     """Of its repository. Outside one, the highest folder whose .gitignore may apply."""
-    above = (folder, *folder.parents)
-    roots = [each for each in above if os.path.exists(each / ".git")]
-    roots += [each for each in reversed(above) if os.path.isfile(each / ".gitignore")]
-    return next(iter(roots), folder)
+    ruled = (each for each in reversed(folder.parents) if os.path.isfile(each / ".gitignore"))
+    return repository_of(folder) or next(ruled, folder)
 
 
 def is_repository(folder: Path) -> bool:
-    if not (os.path.exists(marker := folder / ".git") and has_git()):
+    if not os.path.exists(marker := folder / ".git"):
         return False
-    return not _run("rev-parse", "--resolve-git-dir", str(marker)).returncode
+    return not (has_git() and _run("rev-parse", "--resolve-git-dir", str(marker)).returncode)
 
 
 def has_git() -> bool:

@@ -2,16 +2,16 @@
 
 A folder that is asked for is looked into even if git ignores it: it then stands on its own, and
 only the rules inside it apply. So does a repository inside another, as in git.
+Where git is not installed, the rules are read as globs.
 """
 
 import os
-import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from ...errors import FoldchatError
-from .git import NEEDS_GIT, ask_git, has_git, is_repository, root_of
+from .git import ask_git, has_git, is_repository, root_of
+from .globs import ignored_among, matches
 
 MAX_SCANNED = 20_000
 IGNORED, SPECIAL, NO_ACCESS = "ignored by git", "a link or special file", "unreadable"
@@ -40,19 +40,23 @@ def walk(top: Path, depth: int | None = None) -> Iterator[tuple[str, str]]:
 
     A folder that is passed over is given as one path, which ends in a slash.
     """
-    pending = [("", _ignored_in(_root_for(top), top, depth), depth)]
+    root, is_git = _root_for(top), has_git()
+    pending = [("", root, _ignored_in(root, top, depth) if is_git else set[str](), depth)]
     while pending:
-        prefix, ignored, depth = pending.pop()
+        prefix, root, ignored, depth = pending.pop()
         try:
             with os.scandir(f"{top}/{prefix}") as listing:
                 entries = {entry.name: entry for entry in listing}
         except OSError:
             yield prefix, NO_ACCESS
             continue
-        if entries.pop(".git", None) and prefix and is_repository(inner := top / prefix):
-            ignored = {prefix + path for path in _ignored_in(inner, inner, depth)}
-        elif ".gitignore" in entries and not has_git():
-            raise FoldchatError(NEEDS_GIT)
+        if entries.pop(".git", None) and prefix and is_repository(top / prefix):
+            root = top / prefix
+            if is_git:
+                ignored = {prefix + path for path in _ignored_in(root, root, depth)}
+        if not is_git:
+            names = [name + "/" * e.is_dir(follow_symlinks=False) for name, e in entries.items()]
+            ignored = {prefix + name for name in ignored_among(root, top / prefix, names)}
         folders = []
         for name in sorted(entries):
             path, entry = prefix + name, entries[name]
@@ -65,7 +69,7 @@ def walk(top: Path, depth: int | None = None) -> Iterator[tuple[str, str]]:
             elif f"{path}/" in ignored:
                 yield f"{path}/", IGNORED
             else:
-                folders.append((f"{path}/", ignored, depth and depth - 1))
+                folders.append((f"{path}/", root, ignored, depth and depth - 1))
         pending += reversed(folders)
 
 
@@ -78,28 +82,14 @@ def files_under(
     folder: Path, glob: tuple[str, ...], *, left_out: LeftOut = lambda path, why: None
 ) -> Iterator[Path]:
     """The files whose path from `folder` matches the parts of `glob`, unless git ignores them."""
-    wanted = [re.compile(each) for each in glob_regexes("/" + "/".join(glob))]
     for count, (path, why) in enumerate(walk(folder, None if "**" in glob else len(glob))):
         if count == MAX_SCANNED:
             raise FoldchatError(f"{folder} has over {count:,} entries. Name a smaller folder.")
-        # As in a shell, and not as in git, a match on a folder says nothing about its files.
-        is_wanted = any(
-            match.end() == len(path) for each in wanted for match in each.finditer(path)
-        )
+        is_wanted = matches("/" + "/".join(glob), path)
         if why and (is_wanted or path[-1:] in ("", "/")):
             left_out(os.path.join(folder, path), why)
         elif is_wanted:
             yield folder / path
-
-
-def glob_regexes(line: str) -> list[str]:
-    """For a glob that is written as a line of .gitignore. Empty if it is malformed."""
-    from pathspec import GitIgnoreSpec
-
-    with suppress(ValueError, re.error):
-        spec = GitIgnoreSpec.from_lines([f"{line}/*" if line.endswith("/**") else line])
-        return [each.regex.pattern for each in spec.patterns if each.regex]
-    return []
 
 
 def _root_for(folder: Path) -> Path:
@@ -111,6 +101,9 @@ def _ignores(root: Path, path: Path) -> bool:
     """check-ignore would take a name such as [id] for a glob when it looks for tracked files."""
     if path == root:
         return False
+    if not has_git():
+        way = (each for each in (path, *path.parents) if root in each.parents)
+        return any(ignored_among(root, p.parent, [p.name + "/" * os.path.isdir(p)]) for p in way)
     name = f"./{path.relative_to(root)}"
     return bool(
         ask_git(root, root, "check-ignore", "--no-index", "-z", "--stdin", given=name)

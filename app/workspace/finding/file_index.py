@@ -1,6 +1,5 @@
 """The project's files, listed in the background, for `@` to complete from."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import FoldchatError
+from ..disk.git import repository_of
 from ..disk.ignoring import walk
 from .fuzzy import Finder
 
@@ -38,8 +38,7 @@ class FileIndex:
 
     def prepare(self) -> None:
         """Ahead of the first `@`, but not outside a repository: that may be a whole home folder."""
-        folder = self.folder.resolve()
-        if any(os.path.exists(each / ".git") for each in (folder, *folder.parents)):
+        if repository_of(self.folder.resolve()):
             self.refresh()
 
     def refresh(self, unless_within: float = 0) -> None:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from foldchat.widgets.plain.text import plural
 
 from ...errors import FoldchatError
-from ..disk.ignoring import IGNORED, NO_ACCESS, glob_regexes, walk
+from ..disk.globs import glob_regexes
+from ..disk.ignoring import IGNORED, NO_ACCESS, walk
 from ..disk.places import Place, locate, look_of, printable
 from ..disk.text_file import MAX_FILE_BYTES, load, shown
 from ..gate.masks import MASK, Masker
@@ -62,7 +63,7 @@ class _Job:
         entries = dict(self._walk(top))
         paths = [*entries]
         globs = [_as_line(each, top.folder, paths) for each in _choices_in(pattern)]
-        regexes = [each for glob in globs for each in glob_regexes(glob)]
+        regexes = [each.pattern for glob in globs for each in glob_regexes(glob)]
         if not regexes:
             raise FoldchatError(f"{pattern} is not a valid pattern. Write one like src/*.py.")
         wanted = "|".join(re.sub(r"\(\?P<\w+>", "(?:", each) for each in regexes)

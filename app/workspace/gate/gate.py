@@ -202,7 +202,7 @@ class Gate:
         return place, why
 
     def _ignored(self) -> set[str]:
-        with suppress(FoldchatError):  # with no git, no file can be read at all
+        with suppress(FoldchatError):  # if git fails, no file can be read either
             return set(ignored_under(self.folder.resolve()))
         return set()
 

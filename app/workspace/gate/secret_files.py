@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ..disk.git import repository_of
 from .names import has_secret_name
 from .passwords import is_ordinary
 
@@ -45,8 +46,7 @@ def secret_files(folder: Path, *, is_deep: bool) -> Iterator[str]:
                         pending.append(entry.path)
                 elif has_secret_name(entry.name):
                     yield entry.path
-    if is_deep and not os.path.exists(folder / ".git"):
-        root = next((each for each in folder.parents if os.path.exists(each / ".git")), None)
+    if is_deep and (root := repository_of(folder)):
         for above in folder.parents:
-            if root and above.is_relative_to(root):
+            if above.is_relative_to(root):
                 yield from secret_files(above, is_deep=False)

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from foldchat.app.errors import FoldchatError
 from foldchat.app.workspace.disk.ignoring import files_under, is_ignored, walk
 
 FOLDERS = ["a", "b", "[id]", "c d"]
@@ -39,7 +38,7 @@ def kept(folder):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 20))))
-def test_it_agrees_with_git(tmp_path, seed):
+def test_it_agrees_with_git(tmp_path, monkeypatch, seed):
     pick, top = random.Random(seed), tmp_path / "p"
 
     def somewhere(name):
@@ -52,6 +51,10 @@ def test_it_agrees_with_git(tmp_path, seed):
 
     files = {somewhere(pick.choice(NAMES)): "" for _ in range(16)}
     write(top, files | {name: rules() for name in (".gitignore", somewhere(".gitignore"))})
+    by_rules = kept(top)
+    with monkeypatch.context() as no_git:
+        no_git.setenv("PATH", "")
+        assert kept(top) == by_rules
     write(tmp_path, {"global": rules()})
     outside = kept(top)
 
@@ -126,11 +129,8 @@ def test_a_repository_gets_no_program_run(tmp_path):
     assert "a" in kept(top) and not ran.exists()
 
 
-def test_without_git_no_rule_is_broken_in_silence(tmp_path, monkeypatch):
+def test_without_git_the_rules_of_each_repository_hold(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    top = write(tmp_path / "p", {"in/a": ""})
-    assert kept(top) == {"in/a"}
-    write(top, {"in/.gitignore": "a"})
-    for asking in (lambda: list(walk(top)), lambda: is_ignored(top / "in/a", top)):
-        with pytest.raises(FoldchatError, match="Install git"):
-            asking()
+    files = dict.fromkeys(["a", "b", "f1", "in/a", "in/b"], "") | {"in/.git/info/exclude": "b"}
+    top = write(tmp_path / "p", files | {".gitignore": "\ufeffa\r\nf[[:digit:]]\r\n"})
+    assert kept(top) == {".gitignore", "b", "in/a"}
