@@ -210,7 +210,7 @@ class _Printer(Listener):
         notice(f"{'✗' if part.outcome else '✓'} {one_line(part.summary)}")
         if masks_in(part.text) and not (self._allow_secrets or self._has_masked):
             self._has_masked = True
-            self.warn("--allow-secrets sends masked values.")
+            self.warn("To send a masked value, use --allow-secrets.")
 
     def followed(self, actions: Sequence[Action]) -> None:
         for action in actions:

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from msgspec import Struct, field
 
 from .names import has_secret_name
-from .passwords import is_random, is_secret, passwords_in
+from .passwords import is_random, is_secret, passwords_in, speaks_of_a_secret
 from .secret_files import entries_in
 from .tokens import Span, private_keys_in, tokens_in
 
@@ -77,7 +77,8 @@ class Masker(Struct):
         for name, start, at, end in entries_in(text) if has_secret_name(path) else ():
             value = text[at:end]
             is_long = len(value) >= (8 if value.isalpha() or value.isdigit() else 6)
-            if is_long and (is_secret(name, value) or (len(value) > 11 and is_random(value))):
+            is_named = is_secret(name, value) or speaks_of_a_secret(name)
+            if is_long and (is_named or (len(value) > 11 and is_random(value))):
                 self.know(value)
             elif name:
                 self.know(text[start:end], at - start)

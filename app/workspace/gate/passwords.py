@@ -41,6 +41,10 @@ _ORDINARY = _set(
     "mysql redis root admin user username name new old current field type env environment include "
     "omit inherit read write return await async function lambda the a your here"
 )
+_IN_A_SENTENCE = _set(
+    "a an the to of for in on at by as is are was be or and not no if else with from that must "
+    "should will can use used new await yield lambda require password passphrase secret string str"
+)
 _PLACEHOLDER = re.compile(
     r"(?i:your[\W_]|(?:change|replace)[\W_]?(?:me|this)|.*(?:xxxx|[_-]here$))|.*(?:\.\.\.|…|\*\*\*)"
     r"|\$[A-Za-z_]+$|\$[A-Z_][A-Z_\d]*$|\$\d$|.*(?:\$[{(]|\{\{|#\{|\{\w*\}|%[sv]$|%\(\w+\))"
@@ -71,6 +75,8 @@ _ASSIGNED = re.compile(
 # What may stand before a name whose value follows after a mere space.
 _TAKES_A_WORD = re.compile(r"(?:\b(?:ENV|setenv|set -g?x)|\blogin \S+) +$")
 _IN_CODE = re.compile(r"(?:\b(?:const|let|var|val|if|return) |[(,] ?)$")
+_LINE_START = re.compile(r"(?:\A|\n)(?:[\w./-]+:(?:\d+:)?)?[-+ \t]*\Z")  # also in grep and a diff
+_PHRASE = re.compile(r"(?m)\w[\w!@$%^&*+-]{1,30}(?: \w[\w!@$%^&*+-]{0,30}){1,7}(?=[ \t]*\r?$)")
 _LINE_END = re.compile(r"[ \t]*(?:[\r\n]|$|#|\\[nr\"]|[\"'`])")
 # Each starts with a literal, which keeps the search fast on megabytes.
 _ELSEWHERE = [
@@ -128,6 +134,10 @@ def is_secret(name: str, value: str) -> bool:
     return len(value) >= 16 and is_random(value) and (name.isupper() or value.strip("=").isalnum())
 
 
+def speaks_of_a_secret(name: str) -> bool:
+    return not _TELLING.isdisjoint(_words(name)[-1:])
+
+
 def is_ordinary(value: str) -> bool:
     """A placeholder, a path, or a name such as `new_password` that only speaks of a secret."""
     if _PLACEHOLDER.match(value):
@@ -164,10 +174,24 @@ def _assigned(text: str, found: re.Match[str]) -> Span | None:
         if not (is_default and name.rpartition(".")[2].isupper()):
             return None
     elif group == "bare":
+        if phrase := _passphrase(text, at, name, before):
+            return phrase
         value = _literal(text, found, name, before)
     elif found["quote"] == "`" and not _is_odd(value):  # Markdown
         return None
     return (at, at + len(value)) if value and is_secret(name, value) else None
+
+
+def _passphrase(text: str, at: int, name: str, before: str) -> Span | None:
+    """Several words with no quotes, as a settings file allows, unless they read as a sentence."""
+    if not ((found := _PHRASE.match(text, at)) and _LINE_START.search(before)):
+        return None
+    is_prose = _IN_A_SENTENCE.intersection(found[0].lower().split())
+    if is_prose or name == "PASS" or not _PASSWORD.fullmatch("".join(_words(name)[-1:])):
+        return None
+    is_words = all(map(str.islower, found[0].split())) and found[0].count(" ") > 1
+    is_stock = _ORDINARY.intersection(_words(found[0]))
+    return found.span() if _is_odd(found[0]) or (is_words and not is_stock) else None
 
 
 def _literal(text: str, found: re.Match[str], name: str, before: str) -> str:

@@ -23,6 +23,8 @@ SECRETS = r"""
   password: «correct_horse»
   password: «supersecret»
   password: «48151623»
+password = «correct horse battery»
+mail.properties:3:mail.smtp.pass = «Summer 2024!»
   - MYSQL_ROOT_PASSWORD=«correcthorse»
   - "DB_PASSWORD=«correcthorse»"
 db: {user: app, password: «x9Qw7Lm2», port: 5432}
@@ -126,6 +128,10 @@ POSTGRES_PASSWORD: postgres
 "password": "Passwort eingeben"
 "password": "密码不能为空"
 PASSWORD_FIELD = "password"
+    password: used to log in
+    password: Database password
+    password = given or stored1
+    secret: shared between both sides of it
 key_env = "OPENAI_API_KEY"
 api_key = "OPENAI_API_KEY"
 <input type="password" autocomplete="new-password">
@@ -188,6 +194,11 @@ def test_a_value_that_was_found_is_masked_elsewhere_unless_it_may_be_a_word():
     masker = Masker()
     masker.mask("password: x9Qw7Lm2Zp4T\npassword: sunshine\n")
     assert MASK.sub("*", masker.mask("x9Qw7Lm2Zp4T in sunshine")) == "* in sunshine"
+
+
+def test_a_value_whose_name_in_a_secret_file_speaks_of_a_secret_is_masked_anywhere():
+    (masker := Masker()).learn("REDIS_AUTH=staplebattery\nAUTH_PROVIDER=keycloak\n", ".env")
+    assert MASK.sub("*", masker.mask("staplebattery keycloak")) == "* keycloak"
 
 
 def test_every_rule_of_the_table_compiles():
