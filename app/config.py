@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from foldchat.folding.policy import Policy, policy_for
+from foldchat.folding.policy import RETIRED, Policy, policy_for
 
 from .errors import FoldchatError
 from .providers.catalog import Provider, providers
@@ -42,21 +42,14 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     system: str = "You are a careful, concise programming assistant."
     preset: str = "balanced"
     review: bool = False
-    notes: bool | None = None
     tools: Literal["off", "read", "edit"] = "off"
     think: Literal["", "off", "low", "medium", "high"] = ""
     helper_model: str = ""
-    embedding_model: str = ""  # has no effect, but released configs hold it
     theme: str = "foldchat-dark"
     folding: dict[str, Any] = {}
     keys: dict[str, str] = {}
     models: dict[str, ModelSettings] = {}
     providers: dict[str, dict[str, Any]] = {}
-
-    def __post_init__(self) -> None:
-        # It is a folding setting, but it is the one that people look for at the top.
-        if self.notes is not None:
-            self.folding.setdefault("notes", self.notes)
 
     def for_model(self, *names: str) -> ModelSettings:
         """One model may have a table under each of its names. Field by field, the later wins."""
@@ -65,18 +58,21 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ConfigFile:
-    """Holds the last valid contents, so a typo in a running app costs a message and no more."""
+    """Holds the last valid contents, so a typo in a running app costs a message and no more.
+
+    `notice` tells the user of the retired settings that it holds.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._stamp = self._changed_at()
-        self.config, self.providers = self._read()
+        self.config, self.providers, self.notice = self._read()
 
     def reload(self) -> bool:
         """Reads the file again if it has changed, and says whether it had."""
         stamp, self._stamp = self._stamp, self._changed_at()
         if stamp != self._stamp:
-            self.config, self.providers = self._read()
+            self.config, self.providers, self.notice = self._read()
         return stamp != self._stamp
 
     def save(self, *path: str, **values: str | int | bool | None) -> None:
@@ -111,9 +107,10 @@ class ConfigFile:
         except (FileNotFoundError, NotADirectoryError):
             return ""
 
-    def _read(self) -> tuple[Config, dict[str, Provider]]:
+    def _read(self) -> tuple[Config, dict[str, Provider], str]:
         try:
-            config = msgspec.convert(tomllib.loads(self._text()), Config)
+            retired = _migrate(settings := tomllib.loads(self._text()))
+            config = msgspec.convert(settings, Config)
             policy_for(config.preset, config.folding)
         except UnicodeDecodeError:
             raise FoldchatError(f"{self.path} is not UTF-8 text. Save it as UTF-8.") from None
@@ -121,7 +118,24 @@ class ConfigFile:
             raise FoldchatError(
                 f"Cannot use {self.path}: {_explained(error)}. Correct it, or remove the file."
             ) from None
-        return config, providers(config.providers)
+        notice = f"{self.path} holds retired settings: {'; '.join(retired)}." if retired else ""
+        return config, providers(config.providers), notice
+
+
+def _migrate(settings: dict[str, Any]) -> list[str]:
+    """Takes out the retired settings, and says what became of each. The file stays as it is."""
+    folding, said = settings.setdefault("folding", {}), list[str]()
+    if not isinstance(folding, dict):
+        return said
+    if "notes" in settings:
+        folding.setdefault("notes", settings.pop("notes"))
+        said.append("`notes` is read as `[folding] notes` (move it there)")
+    for table, retired in ((settings, {"embedding_model": ""}), (folding, RETIRED)):
+        for name in [name for name in table if name in retired]:
+            del table[name]
+            instead = f"use `{retired[name]}`" if retired[name] else "remove it"
+            said.append(f"`{name}` is dropped ({instead})")
+    return said
 
 
 def _update(table: Any, path: tuple[str, ...], values: dict[str, Any]) -> None:

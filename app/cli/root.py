@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 from pkgutil import resolve_name
 
 import click
@@ -76,6 +77,17 @@ def root(context: click.Context, chat: str | None, latest: bool) -> None:
         open_chat(flags(), chat, latest)
     elif chat is not None or latest:
         raise click.UsageError(f"Put --chat or --continue after `{context.invoked_subcommand}`.")
+    elif context.invoked_subcommand in ("ask", "import", "replay"):  # the app tells it on screen
+        _tell_of_retired_settings()
+
+
+def _tell_of_retired_settings() -> None:
+    from .. import paths
+    from ..config import ConfigFile
+
+    with suppress(FoldchatError):  # the command reports a broken file, and its --help needs none
+        if notice := ConfigFile(paths.config_file()).notice:
+            print(f"foldchat: {inert(notice)}", file=sys.stderr)
 
 
 def run(arguments: list[str] | None = None) -> int:

@@ -3,10 +3,7 @@
 from msgspec.structs import replace
 
 from foldchat.folding.log.chat import Chat
-from foldchat.folding.log.events import (
-    Action,
-    Called,
-)
+from foldchat.folding.log.events import Action, Called
 from foldchat.folding.log.rewinding import rewound
 from foldchat.widgets.plain.typed import Paste, Typed
 
@@ -24,7 +21,7 @@ def fork(chat: Chat, number: int) -> tuple[list[Action], Typed]:
         if part.kind == "output" and part.name[2:] not in commands_in(message.text)
     )
     draft = Typed(message.text, pastes, outputs) if message.role == "user" else Typed()
-    return [_unbilled(action) for action in rewound(chat, last)], draft
+    return [_unbilled(action) for action in rewound(chat, last).log], draft
 
 
 def _unbilled(action: Action) -> Action:

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from foldchat.folding.budget import Limits
+from foldchat.folding.prompt.segments import Prompt
 
 from ..config import SMALLEST_WINDOW, Config
 from ..providers.body.thinking import Thinking, thinking
@@ -129,6 +130,18 @@ class Model:
 
     def target_for(self, has_tools: bool) -> Target:
         return replace(self.target, has_tools=has_tools, needs_responses=self.facts.needs_responses)
+
+    def made(self, maker: str) -> bool:
+        return maker == self.target.name
+
+    def as_sent(self, prompt: Prompt) -> Prompt:
+        """Without the reasoning that it would not be given, so that no plan makes room for that."""
+        if not any(segment.state for segment in prompt.segments):
+            return prompt
+        from ..providers.body.history import with_valid_state
+
+        target = self.target_for(bool(prompt.tools()))
+        return with_valid_state(prompt, target, set(self.facts.refused_states))
 
     def thinking(self, level: str, has_tools: bool = False, room: int = 0) -> Thinking:
         target, facts = self.target_for(has_tools), self.facts

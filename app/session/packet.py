@@ -31,16 +31,6 @@ if TYPE_CHECKING:
     from ..providers.transport.flow import Events
 
 
-def as_sent(prompt: Prompt, model: Model) -> Prompt:
-    """The planner allows room for all of the providers' state. This keeps what the model gets."""
-    if not any(segment.state for segment in prompt.segments):
-        return prompt
-    from ..providers.body.history import with_valid_state
-
-    target = model.target_for(bool(prompt.tools()))
-    return with_valid_state(prompt, target, set(model.facts.refused_states))
-
-
 @dataclass(frozen=True)
 class Packet:
     """A prompt, addressed to a model."""

@@ -1,17 +1,21 @@
-"""An open chat: its state, kept in step with the store, and the requests that it would make."""
+"""An open chat: a conversation that is kept in the store, and whose requests go to a model."""
 
 import dataclasses
 import math
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from foldchat.folding.conversation import Conversation, Given
 from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.codec import decoder
 from foldchat.folding.log.events import Action, Called, Configured, Message
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning import manual
@@ -27,7 +31,7 @@ from ..usage.calibration import Size
 from .counter import rough_count
 from .disk import Disk
 from .model import Model
-from .packet import Packet, as_sent
+from .packet import Packet
 from .services import Services
 
 if TYPE_CHECKING:
@@ -52,7 +56,7 @@ class Request:
         return self.packet.body
 
 
-class Session:
+class Session(Conversation):
     def __init__(self, services: Services, file: ChatFile, chat: Chat | None = None) -> None:
         self.services, self.file = services, file
         self.chat = chat or Chat(file.load())
@@ -63,7 +67,7 @@ class Session:
         self.may_use_tools = True
         self.is_new = False  # whether it was created as it was opened
         self._has_kept = False  # the log that a scratch chat starts with needs no saving
-        self._cache: tuple[str, Prompt] | None = None
+        self._is_keeping = False
 
     @classmethod
     def scratch(
@@ -126,7 +130,7 @@ class Session:
         return self.chat.settings.get("system", self.services.settings.config.system)
 
     @property
-    def setup(self) -> Setup:
+    def setup(self) -> Setup:  # type: ignore[override]  # it follows from the settings
         """Until the counter is ready its figures are rough, and good only for a first paint."""
         counter = self.services.counter
         count = counter.count if counter.ready else rough_count
@@ -134,7 +138,10 @@ class Session:
         asks = policy.notes and model.writes_notes and not self.is_one_off
         is_cold = self._is_cold(model)
         setup = Setup(policy, model.limits, count, self.system, True, asks, is_cold, self._specs())
-        return dataclasses.replace(setup, changes=self.disk.changes(self.chat))
+        return dataclasses.replace(setup, changes=self.disk.changes(self.chat), reader=model)
+
+    def plan(self, draft: Draft | None, unfolding: str | None = None) -> "Plan":
+        return self._planned(self.chat, draft, unfolding)[0]
 
     def request(self, draft: Draft | None, unfolding: str | None = None) -> Request:
         """The inspector, the preview and the sender all get their request here."""
@@ -160,34 +167,47 @@ class Session:
         unknown = "This model's window is unknown: set it with --window or in the config."
         return f"{request.plan.refusal} {unknown}"
 
+    @cached_property
+    def sent(self) -> Prompt:  # type: ignore[override]  # read on first use
+        return self._sent_by(len(self.chat.messages))
+
     @property
     def cached(self) -> Prompt:
-        """What the current model last saw of this chat, with its reply."""
-        if self._is_cold(self.model):
-            return Prompt()
-        if self._cache is None:
-            self._cache = self._last_sent()
-        return self._cache[1] if self._cache[0] == self.model.name else Prompt()
+        """Each model has a cache of its own."""
+        last = self.requests.last_turn()
+        return Prompt() if last and last.model != self.model.name else super().cached
 
     def record(self, *actions: Action) -> None:
         """Stored first: if that fails, nothing has changed."""
-        title = self._title()
-        self.file.save([*self.chat.log, *actions], self._title(actions))
-        for action in actions:
-            self.chat.record(action)
-        self._follow_title(title)
+        if not self._is_keeping:
+            self.file.save([*self.chat.log, *actions], self._title(actions))
+        with self._keeping():
+            super().record(*actions)
 
     def keep(self, *actions: Action) -> None:
-        """For what has already happened. If the store fails, the next save includes it."""
-        title = self._title()
-        for action in actions:
-            self.chat.record(action)
-        self._cache, self._has_kept = None, True
-        self.save()
-        self._follow_title(title)
+        with self._keeping():
+            self.record(*actions)
+
+    def receive(self, reply: Message, call: Called | None = None) -> None:
+        with self._keeping():
+            super().receive(reply, call)
+
+    def sync(self, history: Sequence[Given], *, replays: bool = True) -> Draft | None:
+        # As the store gives it back, or a message that held a key would seem edited on reopening.
+        history = decoder(list[Given]).decode(self.file.database.encoded(history))
+        with self._keeping():
+            return super().sync(history, replays=replays)
+
+    def rewind(self, messages: int) -> None:
+        with self._keeping():
+            old = self.chat.log
+            super().rewind(messages)
+            same = takewhile(lambda pair: pair[0] is pair[1], zip(old, self.chat.log, strict=False))
+            self.file.rewind([action for action, _ in same])
+            self.disk = Disk(self.services)
 
     def save(self) -> None:
-        """Stores what `keep` could not."""
+        """Stores what has happened, and is not stored yet."""
         try:
             if self.unsaved:
                 self.file.save(self.chat.log, self._title())
@@ -226,20 +246,15 @@ class Session:
     def _planned(
         self, chat: Chat, draft: Draft | None, unfolding: str | None = None
     ) -> tuple["Plan", Setup]:
-        from foldchat.folding.planning.planner import plan
-
-        setup = dataclasses.replace(self.setup, changes=self.disk.changes(chat))
+        setup = dataclasses.replace(self._now, changes=self.disk.changes(chat))
         draft = None if draft and _is_unanswered(chat, draft) else draft
-        planned = self._as_sent(plan(chat, draft, setup, unfolding))
+        planned = self._plan(chat, draft, setup, unfolding)
         limits = self.model.limits_for(Size.of(planned.prompt))
         if not math.isclose(limits.ratio, setup.limits.ratio, rel_tol=0.01):
             # Its mix of scripts is not the last prompt's, so the budget holds another amount of it.
             setup = dataclasses.replace(setup, limits=limits)
-            planned = self._as_sent(plan(chat, draft, setup, unfolding))
+            planned = self._plan(chat, draft, setup, unfolding)
         return planned, setup
-
-    def _as_sent(self, planned: "Plan") -> "Plan":
-        return dataclasses.replace(planned, prompt=as_sent(planned.prompt, self.model))
 
     def _size(self, chat: Chat, draft: Draft | None) -> int:
         planned, setup = self._planned(chat, draft)
@@ -254,29 +269,35 @@ class Session:
 
     def _is_cold(self, model: Model) -> bool:
         """Whether the last call is longer ago than the provider keeps its cache."""
-        calls = (call for call in reversed(self.chat.calls) if call.purpose != "helper")
+        calls = (call for call in reversed(self.chat.calls) if call.at and call.purpose != "helper")
         last, kept = next(calls, None), model.target.cache_seconds
-        return bool(last and last.at and kept and time.time() - last.at > kept)
+        return bool(last and kept and time.time() - last.at > kept)
 
     def _inputs(self) -> tuple[object, ...]:
         # A cache that expires meanwhile is no reason to plan again what the user has approved.
-        return len(self.chat.log), dataclasses.replace(self.setup, is_cold=False), self.model
+        return self.chat, len(self.chat.log), dataclasses.replace(self.setup, is_cold=False)
 
     def _own(self, name: str, flag: str | None) -> str | None:
         """The chat's own setting, unless a flag outranks it and it was not chosen since."""
         return None if flag and name not in self.chosen else self.chat.settings.get(name)
 
-    def _last_sent(self) -> tuple[str, Prompt]:
-        if not (sent := self.requests.last_turn()):
-            return "", Prompt()
-        prompt = self.requests.prompt(sent)
-        for reply in self.chat.messages[sent.message : sent.message + 1]:
-            if reply.role == "assistant":
-                prompt = prompt.answered(reply.text, reply.tokens)
-        return sent.model, prompt
+    def _sent_by(self, messages: int) -> Prompt:
+        last = self.requests.last_turn(messages)
+        return self.requests.prompt(last) if last else Prompt()
 
-    def _follow_title(self, old: str) -> None:
-        """A chat that took its title from its first task is renamed with that task."""
+    @contextmanager
+    def _keeping(self) -> Iterator[None]:
+        """For what has already happened: it is stored at the end, or else by the next save."""
+        if self._is_keeping:
+            yield
+            return
+        old, self._is_keeping = self._title(), True
+        try:
+            yield
+        finally:
+            self._is_keeping, self._has_kept = False, True
+            self.save()
+        # A chat that took its title from its first task is renamed with that task.
         if old and (new := self._title()) and new != old:
             with suppress(StoreError):  # the actions are stored, and an old title loses nothing
                 self.file.retitle(old, new)

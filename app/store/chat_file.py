@@ -38,6 +38,7 @@ class ChatFile:
         self._lock_path = database.path and database.path.parent / "locks" / str(number)
         self._lock = self._locked()
         self._saved = self._one("SELECT count(*) FROM actions WHERE chat = ?")
+        self._rewound: int | None = None  # the messages that a rewind left, until that is saved
 
     @property
     def title(self) -> str:
@@ -53,6 +54,8 @@ class ChatFile:
         """Stores whatever of the log is new. `title` is used if the chat has none yet."""
         new = self.unsaved(log)
         with self.database.transaction() as connection:
+            if self._rewound is not None:
+                self._cut(connection, self._rewound)
             insert_images(connection, self.id, new, self.database.held_images)
             if insert_actions(connection, self.id, self._saved, new, self.database):
                 connection.execute(_DISCARD_REPLY, (self.id,))
@@ -60,10 +63,16 @@ class ChatFile:
                     "UPDATE chats SET title = ? WHERE id = ? AND title = ''",
                     (self.database.scrub(title), self.id),
                 )
-        self._saved = len(log)
+        self._saved, self._rewound = len(log), None
+
+    def rewind(self, kept: Sequence[Action]) -> None:
+        """The next save replaces what follows these first actions, in the same transaction."""
+        self._saved = min(self._saved, len(kept))
+        events = (event for action in kept[: self._saved] for event in action.events)
+        self._rewound = sum(isinstance(event, Message) for event in events)
 
     def replace_postponed(self, log: Sequence[Action]) -> None:
-        """The only time that a log is rewritten. It has not been used, so nothing refers to it."""
+        """It has not been used, so nothing refers to it."""
         with self.database.transaction() as connection:
             connection.execute("DELETE FROM actions WHERE chat = ?", (self.id,))
             _insert_rows(connection, self.id, 0, log, self.database)
@@ -108,6 +117,18 @@ class ChatFile:
 
     def close(self) -> None:
         self._lock.close()
+
+    def _cut(self, connection: sqlite3.Connection, messages: int) -> None:
+        """The requests stay, as the record of what was sent."""
+        values = {"chat": self.id, "actions": self._saved, "messages": messages}
+        for statement in (
+            "DELETE FROM actions WHERE chat = :chat AND number >= :actions",
+            "UPDATE chats SET messages = :messages WHERE id = :chat",
+            "UPDATE requests SET purpose = 'rewound' "
+            "WHERE chat = :chat AND purpose = 'reply' AND message > :messages",
+        ):
+            connection.execute(statement, values)
+        connection.execute(_DISCARD_REPLY, (self.id,))
 
     def _one(self, query: str) -> Any:
         return self.database.rows(query, (self.id,))[0][0]

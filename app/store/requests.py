@@ -6,6 +6,7 @@ length. Formats 1 and 2 stored the two whole, in a column each, and compressed n
 """
 
 import json
+import sys
 import zlib
 from hashlib import blake2b
 from sqlite3 import Connection
@@ -20,6 +21,7 @@ from .images import Images
 from .packing import expanded, packed, unpacked
 
 LONGEST_CHAIN = 50
+_LISTED = "SELECT id, purpose, model, message, estimate FROM requests WHERE chat = ?"
 _SEGMENT, _PROMPT = decoder(Segment), decoder(Prompt)
 
 
@@ -58,16 +60,15 @@ class Requests:
 
     def listed(self) -> list[SentInfo]:
         """Oldest first."""
-        query = (
-            "SELECT id, purpose, model, message, estimate FROM requests WHERE chat = ? ORDER BY id"
-        )
-        return [SentInfo(*row) for row in self._database.rows(query, (self._chat,))]
+        rows = self._database.rows(f"{_LISTED} ORDER BY id", (self._chat,))
+        return [SentInfo(*row) for row in rows]
 
-    def last_turn(self) -> SentInfo | None:
+    def last_turn(self, messages: int = sys.maxsize) -> SentInfo | None:
+        """Of those with at most so many messages."""
         rows = self._database.rows(
-            "SELECT id, purpose, model, message, estimate FROM requests "
-            "WHERE chat = ? AND purpose != 'helper' ORDER BY id DESC LIMIT 1",
-            (self._chat,),
+            f"{_LISTED} AND message <= ? AND purpose NOT IN ('helper', 'rewound') "
+            "ORDER BY id DESC LIMIT 1",
+            (self._chat, messages),
         )
         return SentInfo(*rows[0]) if rows else None
 

@@ -111,6 +111,7 @@ class _Checker:
                     self._part(*source)
             case e.Shortened():
                 part = self._part(event.message, event.part)
+                _need(part.call or not event.arguments, "it shortens the arguments of no call")
                 for cut in event.cuts:
                     self._span(part, cut)
                     self._part(*cut.copy or (event.message, event.part))
@@ -137,7 +138,7 @@ class _Checker:
                 is_earlier = 0 <= event.action < len(self.log)
                 is_decision = is_earlier and self.log[event.action].is_decision
                 _need(is_decision, "it undoes no earlier decision")
-            case e.Configured() | e.Rewritten():
+            case e.Configured() | e.Rewritten() | e.Displaced():
                 pass
             case _:
                 assert_never(event)
@@ -149,6 +150,7 @@ class _Checker:
             # A character is at most four tokens.
             most = LARGEST if part.kind == "image" else part.size(lambda text: 4 * len(text))
             _need(0 <= part.tokens <= min(most, LARGEST), f"{due} has an impossible size")
+            _need(0 <= part.state_tokens <= part.tokens, f"{due} has an impossible size")
             _need(_fits_its_kind(part), f"{due} has a broken tool call or image")
             for source in part.sources:
                 self._part(*source)

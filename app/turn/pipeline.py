@@ -83,7 +83,7 @@ class Turn:
         while request := await self._approved(draft, unfolding, why):
             session.fix_tools()
             first = len(session.chat.log)
-            session.record(*request.plan.actions)
+            session.send(request.plan)
             self._listener.recorded()
             draft = None
             self._listener.followed(request.plan.actions)

@@ -9,9 +9,9 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from foldchat.folding.log.events import Action, Called, Ending, Message, Moved, Opaque, Part
+from foldchat.folding.conversation import placed
+from foldchat.folding.log.events import Action, Called, Ending, Message, Opaque, Part
 from foldchat.folding.log.messages import Draft
-from foldchat.folding.planning.notes import file_reply
 from foldchat.folding.prompt.assembly import NOTES
 from foldchat.folding.text.hidden import (
     LONGEST_PREAMBLE,
@@ -191,8 +191,7 @@ class Reply:
             else:
                 await step.run(self._repeats)
         finally:
-            placed = self._placed(self._message(self._text, self._count, "", step.parts))
-            session.keep(placed, Action((call,)))
+            session.receive(self._message(self._text, self._count, "", step.parts), call)
         self._request.packet.model.save()
         listener.streamed("", "")
         listener.recorded()
@@ -284,16 +283,14 @@ class Reply:
 
     def _save(self, reply: Message, call: Called) -> None:
         """What a kill would leave. The call is billed all the same."""
-        placed = self._placed(reply)
-        self._session.file.save_reply(replace(placed, events=(*placed.events, call)))
+        action = placed(self._session.chat, reply)
+        self._session.file.save_reply(replace(action, events=(*action.events, call)))
 
     def _record(self, usage: Usage | None, cut: Ending) -> None:
         session, model = self._session, self._request.packet.model
         reply = self._message(self._text, self._count, cut)
         call = self._settle(usage, reply.tokens, reply.hidden)
-        placed, after = self._placed(reply.carrying(self._opaque)), session.chat.copy()
-        after.record(placed)
-        session.keep(placed, Action((call,)), *file_reply(after, session.policy))
+        session.receive(reply.carrying(self._opaque), call)
         if self._asked_for_notes and not cut:
             model.noted(read_hidden(self._text).task is not None)
         model.save()
@@ -308,12 +305,6 @@ class Reply:
         number = self._session.chat.messages.next_id
         reply = Draft.of(text, count, calls).message(number, "assistant")
         return replace(reply, cut=cut, reasoning=self._reasoning)
-
-    def _placed(self, reply: Message) -> Action:
-        """The user may have switched tasks meanwhile; a reply belongs with its request."""
-        chat = self._session.chat
-        task = chat.task_of(reply.id - 1)
-        return Action((reply,) if task == chat.tasks.current else (reply, Moved((reply.id,), task)))
 
     def _settle(self, usage: Usage | None, output: int, hidden: int = 0) -> Called:
         model = self._request.packet.model

@@ -117,7 +117,7 @@ class Player(Conversation):
             first = chat.messages.exchange_of(chat.messages.next_id - ARCHIVED_TOGETHER).request.id
             if older := [number for number in chat.folds.live if number < first]:
                 chat.record(Action(tuple(drop(chat, older, ARCHIVED_TITLES))))
-        self.file(draft)
+        self.add(draft)
 
     def _archive(self, script: Sequence[tuple[Role, Draft]]) -> None:
         chat = self.chat

@@ -135,6 +135,7 @@ class Chat:
         self.rules, self.calls = Rules(), list[e.Called]()
         self.reverted: set[Ref] = set()  # the steps whose edits the user has put back
         self.marks: dict[Ref, e.Mark] = {}
+        self.displaced: dict[str, tuple[e.Mark, ...]] = {}
         self.settings: dict[str, str] = {}
         self.edited: dict[int, tuple[e.Edited, ...]] = {}  # by the message that they precede
         self.undone: set[int] = set()
@@ -170,7 +171,7 @@ class Chat:
                 return bool(self.folds.waiting or (isinstance(event, e.Dropped) and event.lines))
             case e.Message() | e.Called() | e.Recalled() | e.Kept() | e.Shortened():
                 return False
-        return not isinstance(event, e.Switched | e.Settled | e.Renamed | e.Rewritten)
+        return not isinstance(event, e.Switched | e.Settled | e.Renamed | e.Rewritten | e.Displaced)
 
     def _apply(self, event: e.Event, by: str) -> None:
         turn, origin = self.messages.turns, _ORIGINS[by]
@@ -232,6 +233,8 @@ class Chat:
                     _set(self.marks, ref, event.mark or None)
                 if event.mark in ("restored", "held"):
                     self.folds.regret(self.messages.rounds, undone=event.mark == "held")
+            case e.Displaced():
+                self.displaced = event.marks
             case e.Rule():
                 self.rules.put(event)
             case e.Configured():

@@ -25,7 +25,8 @@ Ending = Literal["", "stopped", "broken", "length"]  # why a reply is incomplete
 # came of tool calls. "names" and "argument" are kept beside the working set. The last row is in
 # digests of formats 1 and 2.
 Field = Literal[
-    "said", "attached", "picked", "names", "argument", "changed", "check", "declined", "ran", "read",
+    "said", "attached", "picked", "names", "argument", "changed", "check", "declined", "ran",
+    "read",
     "step", "goal", "asked", "approach", "outcome", "failed", "open",
 ]  # fmt: skip
 Outcome = Literal["", "failed", "declined", "stopped"]  # why a tool call did not succeed
@@ -130,7 +131,7 @@ class Part(Value, frozen=True):
     """The text of a message, an attachment, or a tool call with its result as the `text`.
 
     A call and its result are one part, so nothing can send, pin or fold one without the other. An
-    "instruction" is what another client put into its history: it is not the user's, and never folds.
+    "instruction" is what another client put into its history: not the user's, and never folded.
     """
 
     text: str
@@ -153,6 +154,15 @@ class Part(Value, frozen=True):
         return self.call.spelled_out if self.call else self.name
 
     @property
+    def state_tokens(self) -> int:
+        """Of `tokens`, those of the reasoning that its provider wants back."""
+        return self.call.opaque_tokens if self.call else self.opaque.tokens if self.opaque else 0
+
+    @property
+    def maker(self) -> str:
+        return self.call.maker if self.call else self.opaque.maker if self.opaque else ""
+
+    @property
     def is_empty(self) -> bool:
         return not (self.text or self.name or self.call)
 
@@ -165,8 +175,7 @@ class Part(Value, frozen=True):
         """An image cannot be counted from its text, so it keeps the size that it was given."""
         if self.kind == "image":
             return self.tokens
-        carried = self.call.opaque_tokens if self.call else self.opaque.tokens if self.opaque else 0
-        return count(self.frame()) + carried
+        return count(self.frame()) + self.state_tokens
 
 
 class Message(Value, frozen=True, tag="Message"):
@@ -408,6 +417,15 @@ class Marked(Value, frozen=True, tag="Marked"):
     mark: Mark
 
 
+class Displaced(Value, frozen=True, tag="Displaced"):
+    """The marks of the text that a client has taken out of its history, and may bring back.
+
+    They stand under a hash of the text, one for each time that it occurred.
+    """
+
+    marks: dict[str, tuple[Mark, ...]]
+
+
 class Rule(Value, frozen=True, tag="Rule"):
     """Sets a rule, or a note for the record; with no text, revokes it.
 
@@ -444,7 +462,7 @@ class Called(Value, frozen=True, tag="Called"):
     model: str
     estimate: int
     full: int
-    purpose: Literal["reply", "unfold", "helper", "replay"] = "reply"
+    purpose: Literal["reply", "unfold", "helper", "replay", "rewound"] = "reply"
     folded: bool = False
     trigger: int = 0
     expected_cached: int = 0
@@ -517,6 +535,7 @@ Event = (
     | Recalled
     | Rewritten
     | Marked
+    | Displaced
     | Rule
     | Configured
     | Called

@@ -78,6 +78,7 @@ class Messages(list[Message]):
         # By a file's last name: the place of each call that changed it, and its path there.
         self.writes: dict[str, tuple[tuple[int, int, str], ...]] = {}
         self.instructions: dict[str, tuple[int, int]] = {}  # where each first stood
+        self.reasoning: dict[str, int] = {}  # the tokens that only this model is sent
         self.reread = 0  # the tokens of steps that full history would not hold
 
     @property
@@ -99,6 +100,8 @@ class Messages(list[Message]):
         size = 0
         for index, part in enumerate(message.parts):
             size += part.tokens
+            if part.state_tokens and part.maker and not message.is_reread:
+                self.reasoning[part.maker] = self.reasoning.get(part.maker, 0) + part.state_tokens
             if part.sources:
                 self.sources[message.id, index] = part.sources
             if part.origin:

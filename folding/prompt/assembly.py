@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import takewhile
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -58,6 +59,14 @@ _WHY_WHOLE = {
 }
 
 
+class Reader(Protocol):
+    """The model that a prompt is for. It gets back only its own reasoning, and not all of that."""
+
+    def made(self, maker: str) -> bool: ...
+
+    def as_sent(self, prompt: Prompt) -> Prompt: ...
+
+
 @dataclass(frozen=True)
 class Setup:
     """Everything besides the chat that a prompt depends on."""
@@ -71,17 +80,19 @@ class Setup:
     is_cold: bool = False  # whether the provider's cache has expired since the last call
     tools: tuple[ToolSpec, ...] = ()
     changes: tuple[Change, ...] = ()  # the attached files that differ on disk
+    reader: Reader | None = None  # with none, all reasoning is sent
 
 
 def assemble(chat: Chat, setup: Setup) -> Prompt:
-    return Prompt(tuple(_Assembly(chat, setup).segments()), setup.limits.overhead)
+    prompt = Prompt(tuple(_Assembly(chat, setup).segments()), setup.limits.overhead)
+    return setup.reader.as_sent(prompt) if setup.reader else prompt
 
 
 def full_size(chat: Chat, setup: Setup) -> int:
     """What sending the whole history would take, had no hidden lines been asked for.
 
     What the user closed, such as a retried reply, is no part of it: that is not folding's saving.
-    Nor is what the model read again because a fold had left it out.
+    Nor is what the model read again because a fold had left it out, or another model's reasoning.
     """
     overhead = setup.limits.overhead
     system = setup.count(setup.system) + overhead if setup.system else 0
@@ -91,10 +102,19 @@ def full_size(chat: Chat, setup: Setup) -> int:
     tokens = chat.messages.tokens - sum(chat.messages.sizes[n] - size for n, size in left.items())
     gone = {number for number, size in left.items() if not size}
     tokens -= chat.messages.hidden - sum(chat.message(number).hidden for number in gone)
-    tokens -= chat.messages.reread
+    tokens -= chat.messages.reread + _foreign_reasoning(chat, setup, marked)
     gaps = _gaps(chat, gone)
     fillers = gaps and gaps * (setup.count(NO_REPLY) + overhead)
     return system + tokens + overhead * (len(chat.messages) - len(gone)) + fillers
+
+
+def _foreign_reasoning(chat: Chat, setup: Setup, marked: Iterable[int]) -> int:
+    """Of the parts that are not closed."""
+    reader, sizes = setup.reader, chat.messages.reasoning
+    others = {maker for maker in sizes if reader and not reader.made(maker)}
+    parts = ((n, *each) for n in marked for each in enumerate(chat.message(n).parts))
+    closed = (p.state_tokens for n, i, p in parts if p.maker in others and chat.is_closed(n, i))
+    return sum(sizes[maker] for maker in others) - sum(closed)
 
 
 def hidden_size(chat: Chat, prompt: Prompt) -> int:
@@ -246,7 +266,7 @@ class _Assembly:
             yield Segment(rule_ref(rule.id), "rules", "system", text, count(text), why)
 
     def _instructions(self) -> Iterator[Segment]:
-        """A client's own outlast their messages. Of too many, the first message's and the latest."""
+        """A client's own outlast their messages. Of too many, the first and the latest stay."""
         chat, room = self.chat, self.setup.limits.window * INSTRUCTIONS_SHARE
         found = []
         for number, index in reversed(chat.messages.instructions.values()):
@@ -281,7 +301,7 @@ class _Assembly:
                 old = _caveat(self.chat, number, index, math.inf)
                 text, tokens = label + _contained(part.frame()) + old, self.setup.count(label + old)
                 section: Section = "pins" if mark == "pinned" else "history"
-                tokens, why = tokens + part.tokens, _WHY_WHOLE[mark]
+                tokens, why = tokens + part.tokens - part.state_tokens, _WHY_WHOLE[mark]
                 yield Segment(
                     ref, section, "user", text, tokens, why, image=part.image, is_moved=True
                 )

@@ -16,7 +16,7 @@ from .records import Recorded, RecordedFile, Skipped, Unreadable
 
 __all__ = ["EXPORT_VERSION", "Recorded", "read_chats"]
 
-EXPORT_VERSION = 2
+EXPORT_VERSION = 3
 
 _JsonReader = Callable[[list[Item], Skipped], list[Recorded]]
 _TextReader = Callable[[str, Skipped], list[Recorded]]

@@ -344,6 +344,8 @@ class ChatScreen(Screen[None]):
     def _check_config_names(self) -> None:
         """Only the app can judge the name of a theme or of a key."""
         config = self.app.settings.config
+        if notice := self.app.settings.notice:
+            self.tell((notice, "warning"), lasting=True)
         if config.theme.lower() not in self.app.available_themes:
             self.fail(FoldchatError(f"There is no theme {config.theme!r}. /theme lists them."))
         if config.keys and (unknown := {name.lower() for name in config.keys} - binding_ids()):
