@@ -184,6 +184,10 @@ class Chat:
                 self.tasks.take(event, turn, bool(self.focus))
                 self.messages.add(event)
                 self.folds.live[event.id] = None
+                last = self.calls[-1] if self.calls and event.role == "assistant" else None
+                if last and last.purpose == "replay" and not last.written:
+                    calls = sum(len(part.call.arguments) // 4 for part in event.parts if part.call)
+                    self.calls[-1] = replace(last, written=event.parts[0].tokens + calls)
             case e.Called():
                 # Its own plan knows nothing of a fold by hand, or of one before a failed call.
                 is_first = event.is_turn and self.folds.is_unsent

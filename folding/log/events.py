@@ -452,7 +452,7 @@ class Configured(Value, frozen=True, tag="Configured"):
 
 _ESTIMATES = (
     "estimate", "full", "trigger", "expected_cached", "full_cached", "hidden", "hidden_input", "at",
-    "spare",
+    "spare", "written",
 )  # fmt: skip
 
 
@@ -472,6 +472,7 @@ class Called(Value, frozen=True, tag="Called"):
     output: int | None = None
     cost: float | None = None
     full_cost: float | None = None
+    written: int = 0  # about how many tokens its reply took, reported or not
     hidden: int = 0  # the tokens of output that were hidden lines
     hidden_input: int = 0  # of `estimate`: the instruction for them, and earlier ones sent again
     hidden_cost: float | None = None  # of both
