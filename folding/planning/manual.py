@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from ..budget import Budget
 from ..log.chat import Chat
 from ..log.events import (
     Action,
@@ -28,6 +29,8 @@ from ..log.messages import Draft
 from ..prompt.assembly import Setup, assemble, verbatim
 
 NO_GAIN = "folding it would make the request larger"
+_BROUGHT_BACK = ("restored", "held")
+_FRAME = 20  # tokens
 _KINDS = {"m": "a message id such as m3", "t": "a task id such as t1", "r": "a rule id such as r1"}
 
 
@@ -68,6 +71,35 @@ def pin(chat: Chat, typed: str) -> Action:
 def restore(chat: Chat, typed: str) -> Action:
     refs = _with_subtasks(chat, typed)
     return _by_user("restore", refs[0], [Marked(refs, "restored")])
+
+
+def within_room(chat: Chat, restoring: Action, setup: Setup) -> Action:
+    """A restore as it is, or else the newest of its messages that fit, with a reason that says so.
+
+    Other text may fold to make room, as it would have in time, but none of it is pushed out.
+    """
+    before, after = assemble(chat, setup), applied(chat, restoring)
+    budget = Budget.of(setup.policy, setup.limits, before.fixed)
+    sent = [s for s in before.segments if s.ref.kind == "m" and s.section in ("history", "pins")]
+    held = sum(s.tokens for s in sent if chat.mark(s.ref.number, s.ref.part) in _BROUGHT_BACK)
+    room = max(0, budget.trigger - held - min(before.tokens - before.fixed - held, budget.target))
+    needed, ref = assemble(after, setup).tokens - before.tokens, restoring.ref
+    if needed <= room or chat.marks.get(ref) == "closed":
+        return restoring
+    ratio = setup.limits.ratio
+    sizes = f"{ref} needs {needed * ratio:,.0f} tokens, and there is room for {room * ratio:,.0f}"
+    tasks = (each.number for each in _with_subtasks(chat, ref) if each.kind == "t")
+    members, chosen = [n for n in chat.tasks.members(*tasks) if not chat.mark(n)], []
+    for number in reversed(members):
+        # Each may need a stand-in before it, for the roles to alternate.
+        if (size := chat.messages.sizes[number] + _FRAME) <= room:
+            chosen.append(message_ref(number))
+            room -= size
+    if not chosen:
+        raise Refused(f"{sizes}. Ask about it instead: the passages that match come back.")
+    # Held, so that closing the task folds them again.
+    why = f"{sizes}, so {len(chosen)} of its {len(members)} messages come back, newest first"
+    return _by_user("restore", ref, [Marked(tuple(reversed(chosen)), "held")], reason=why)
 
 
 def unpin(chat: Chat, typed: str) -> Action:

@@ -18,6 +18,7 @@ Entry = tuple[str, str]  # a line's field and its text
 
 _SLOT = re.compile(r"\{(\w+)\}")
 _WORD = re.compile(r"[a-z0-9_]+|\w")  # other scripts may have no spaces, so go by character
+_FULL = re.compile(r"(?:[A-Za-z]:)?/")
 _STATUS = {"active": "early part of a task in progress"}
 MOST_NAMES = 12
 MOST_REMEMBERED = 1_000
@@ -100,7 +101,7 @@ def _digest_text(chat: Chat, task: int, numbers: Sequence[int], policy: Policy) 
         "title": sent_title(chat, task),
         "status": _STATUS.get(state, state),
         "range": span,
-        "story": _story(chat, task, entries),
+        "story": _story(chat, task, entries, chat.tasks.of_messages.index(task) + 1 == numbers[0]),
         **(_slots(entries, brief=state == "closed") if policy.template != TEMPLATE else {}),
     }
     head, *rest = _fill(policy.template, slots) or [""]
@@ -171,18 +172,39 @@ def written_for(chat: Chat, numbers: Sequence[int]) -> list[Written]:
     return found
 
 
-def _story(chat: Chat, task: int, entries: Sequence[Entry]) -> str:
+def _story(chat: Chat, task: int, entries: Sequence[Entry], has_start: bool) -> str:
     """In the order of the chat, and each line once. Then what came of it: files and checks."""
     said = (entry for entry in entries if entry[0] not in (*_LISTED, "check"))
     rows = list(dict.fromkeys(f"{_label(field)}: {text}" for field, text in said))
-    if rows and rows[0].startswith("user: "):
+    if has_start and rows and rows[0].startswith("user: "):
         rows[0] = "goal" + rows[0].removeprefix("user")
     changed, read, names = ([t for f, t in dict.fromkeys(entries) if f == own] for own in _LISTED)
-    checks = {subject_of(entry): entry for entry in entries if entry[0] == "check"}
+    changed = _once(changed)
     rows += _files("changed", changed, lambda path: _standing(chat, task, path))
-    rows += (f"{_label(f)}: {t}" for f, t in entries if checks.get(subject_of((f, t))) == (f, t))
-    rows += _files("read", [p for p in read if not any(same_file(p, own) for own in changed)])
+    checks = {subject_of(entry): at for at, entry in enumerate(entries) if entry[0] == "check"}
+    edited = max((at for at, entry in enumerate(entries) if entry[0] == "changed"), default=0)
+    for at in sorted(checks.values()):
+        rows.append(
+            f"{_label('check')}: {entries[at][1]}{', before the last change' * (at < edited)}"
+        )
+    rows += _files("read", _once([*changed, *read])[len(changed) :])
     return "\n".join([*rows, f"names: {', '.join(names)}"] if names else rows)
+
+
+def _once(paths: Iterable[str]) -> list[str]:
+    """A file may be named in full in one call, and from the project's folder in another."""
+    found, by_name = [], dict[str, list[str]]()
+    for path in paths:
+        alike = by_name.setdefault(posixpath.basename(path), [])
+        if not any(_is_alias(path, other) for other in alike):
+            alike.append(path)
+            found.append(path)
+    return found
+
+
+def _is_alias(one: str, other: str) -> bool:
+    """Two relative paths name two files, even where one ends in the other."""
+    return one == other or (same_file(one, other) and bool(_FULL.match(max(one, other, key=len))))
 
 
 def _files(

@@ -39,7 +39,12 @@ _ERROR = r"(?m)^.{0,60}\b(?:\w*(?:Error|Exception)|error|ERROR|fatal)(?::| [^(])
 _FAILING = re.compile(
     r"^\W*(?:FAIL|fail\b|not ok|panic|fatal|E {3})|\b\w*(?:Error|Exception)\b:|\berror\b[: \[]\s?\S|[✗✖×]"
 )
-_NOT_TELLING = re.compile(r"\[exit status|Exit code|Command exited|Wall time|\[This call|</?\w+>$")
+# What tools put around a result, and a script runner's echo of its command.
+_NOT_TELLING = re.compile(
+    r"\[exit status|Exit code|(?:Command|Process) exited|Wall time|\[This call|Chunk ID|Script comp"
+    r"|Original token|Total output|Output:$|\(no output\)|</?\w+>$|[>$] "
+)
+_SLASH_COMMAND = re.compile(r"(?s)<command-(?:name|args)>(.*?)</command-")
 _REASON = re.compile(r"(?s)(?:The reason given|the user said|feedback):\s*(.+)")
 _CAUSE = re.compile(
     r"\b(?:because|cause[ds]?|due to|culprit|(?:issue|problem|error|reason|bug) (?:is|was))\b"
@@ -70,14 +75,17 @@ def choose_lines(chat: Chat, numbers: Sequence[int], policy: Policy) -> tuple[Li
 
 def _lines_of(chat: Chat, message: Message, policy: Policy) -> Iterator[Line]:
     if message.role == "user":
-        if not is_filler(message.text):
+        if message.text.startswith("<command-"):  # Claude Code's record of what was typed
+            yield Line(message.id, "said", _clip(" ".join(_SLASH_COMMAND.findall(message.text))))
+        elif not is_filler(message.text):
             is_short = len(message.text) <= policy.short_turn
             text = " ".join(message.text.split()) if is_short else _gist(message.text)
             yield Line(message.id, "said", text)
         for index, part in enumerate(message.parts[1:4], 1):
             yield Line(message.id, "attached", _clip(part.name), index)
     elif message.is_step:
-        if names_a_cause(said := _picked(shown(message.text), "") if message.text else ""):
+        said = _picked(shown(message.text), "") if message.text else ""
+        if names_a_cause(said) and not _CHATTER.match(said):
             yield Line(message.id, "picked", said)
         for index, part in enumerate(message.parts):
             ref = message_ref(message.id, index)
@@ -92,7 +100,7 @@ def _what_came_of(part: Part, ref: str) -> Iterator[tuple[Field, str]]:
     if not part.call:
         return
     verb, subject, reads, *_ = part.call.effects
-    subject = _clip(subject[: 2 * LONGEST_SUBJECT], LONGEST_SUBJECT)
+    subject = _short(subject)
     named = subject if verb in ("check", "run") else f"{part.call.name} {subject}"
     yield from (("changed", path) for path in ((part.edit.path,) if part.edit else part.writes))
     if part.outcome == "declined":
@@ -107,33 +115,32 @@ def _what_came_of(part: Part, ref: str) -> Iterator[tuple[Field, str]]:
 
 
 def _ending(part: Part) -> str:
-    """How a call ended, in its own words. A pipe hides a failure's status, so none says "passed"."""
+    """How a call ended, in its own words. A pipe hides a failure's status, so none says "passed".
+
+    A check sums up in its last row, as a failure does. Other calls mostly say it in their first.
+    """
     rows = [row.strip() for row in f"{part.text[:READ]}\n{part.text[READ:][-READ:]}".split("\n")]
-    rows = [
-        row[:LONGEST] for row in rows if any(map(str.isalnum, row)) and not _NOT_TELLING.match(row)
-    ]
-    is_check = part.call is not None and part.call.effects.verb == "check"
-    failing = filter(_FAILING.search, rows if is_check or part.outcome else ())
-    found = max(islice(failing, 20), key=lambda row: row.startswith("FAIL"), default="")
-    said = (
-        _clip(row.strip("=- "), LONGEST if row == found else LONGEST_SUBJECT)
-        for row in (found, *rows[-1:])
-    )
-    status = exit_status(part.text)
-    verdict = part.outcome or ("" if status is None else "exit 0")
-    return (
-        ": ".join(filter(None, [verdict, " … ".join(dict.fromkeys(filter(None, said)))]))
-        or "no output"
-    )
+    rows = [r[:LONGEST] for r in rows if any(map(str.isalnum, r)) and not _NOT_TELLING.match(r)]
+    if part.outcome or (part.call and part.call.effects.verb == "check"):
+        failing = islice(filter(_FAILING.search, rows), 20)
+        found = max(failing, key=lambda row: row.startswith("FAIL"), default="")
+        said = [_clip(found), *(_short(row) for row in rows[-1:] if row != found)]
+    else:
+        said = [*map(_short, rows[:2])] if len(rows) < 3 else [f"{_short(rows[0])} …"]
+    verdict = part.outcome or ("" if exit_status(part.text) is None else "exit 0")
+    words = " … ".join(row.strip("=- ") for row in said if row).replace("… …", "…")
+    return ": ".join(filter(None, [verdict, words])) or "no output"
 
 
 def step_line(part: Part) -> str:
-    """A call and how it ended, in one line."""
-    if part.summary or not part.call:
-        return part.summary
-    verb, subject, *_ = part.call.effects
-    ending = _ending(part) if verb in ("check", "run") else f"{len(part.text.splitlines())} lines"
-    return f"{part.call.name} {_clip(subject[: 2 * LONGEST_SUBJECT], LONGEST_SUBJECT)} · {ending}"
+    """What a stub says of its result. The call stands beside it."""
+    if part.outcome or (part.call and part.call.effects.verb in ("check", "run")):
+        return _ending(part)
+    return f"{len(part.text.splitlines())} lines"
+
+
+def _short(text: str) -> str:
+    return _clip(text[: 2 * LONGEST_SUBJECT], LONGEST_SUBJECT)
 
 
 def _gist(text: str) -> str:

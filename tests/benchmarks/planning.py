@@ -1,6 +1,7 @@
 """Times the engine on long synthetic chats, in CPU time: python -m tests.benchmarks.planning"""
 
 import argparse
+import json
 import time
 from itertools import islice
 from statistics import median, quantiles
@@ -8,6 +9,7 @@ from statistics import median, quantiles
 from foldchat.folding.budget import Limits
 from foldchat.folding.library.replay import Player, past_of, script_of
 from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.events import Part, ToolCall
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning import manual
 from foldchat.folding.planning.planner import plan
@@ -16,9 +18,11 @@ from foldchat.folding.prompt.assembly import Setup
 from foldchat.folding.prompt.status import Status
 from foldchat.folding.text.tokens import count_tokens, remembering
 from tests.support.chats import coding_chat, with_hidden_lines
+from tests.support.runs import calls
 
 TURNS = 500
 STRETCH = 50
+STEPS = 38  # in each run of tools
 REPEATS = 5
 QUESTION = "What was the cause of the invoice parser's KeyError again?"
 
@@ -32,11 +36,32 @@ def milliseconds(work, *arguments):
 def turn_times(chat, messages, setup):
     player = Player(chat, setup)
     for message in messages:
-        draft = Draft.of(message["content"], setup.count)
+        draft = Draft.of(message["content"], setup.count, message.get("parts", ()))
         if message["role"] == "user":
             yield milliseconds(player.request, draft)
-        else:
-            player.reply(draft)
+        elif player.reply(draft).is_step:
+            yield milliseconds(player.replay, None)
+
+
+def tool_runs(size):
+    """A coding chat with a run before each reply. The remote results are short, to build it fast."""
+    messages, steps = [], calls(size)
+    for message in coding_chat(2 * (size // STEPS + 1)):
+        for _ in range(STEPS * (message["role"] == "assistant")):
+            name, arguments, result = next(steps, ("list_files", {}, ""))
+            call = ToolCall(f"call_{len(messages)}", name, json.dumps(arguments))
+            is_remote = len(messages) < size - 4 * TURNS
+            part = Part(result[:200] if is_remote else result, kind="tool", call=call)
+            messages.append({"role": "assistant", "content": "", "parts": [part]})
+        messages.append(message)
+    return messages[:size]
+
+
+KINDS = {
+    "plain": coding_chat,
+    "hidden-lines": lambda size: with_hidden_lines(coding_chat(size)),
+    "tools": tool_runs,
+}
 
 
 def operations(chat, setup):
@@ -56,12 +81,10 @@ def operations(chat, setup):
     }
 
 
-def grown(size, noted, quick):
+def grown(size, kind, quick):
     """A chat of this size, and the timings of its next turns, which run as they are asked for."""
-    setup, chat = Setup(Policy(), Limits(), remembering(count_tokens), asks_notes=noted), Chat()
-    messages = coding_chat(size + 2 * TURNS)
-    if noted:
-        messages = with_hidden_lines(messages)
+    count, messages = remembering(count_tokens), KINDS[kind](size + 2 * TURNS)
+    setup, chat = Setup(Policy(), Limits(), count, asks_notes=kind == "hidden-lines"), Chat()
     past = past_of([len(message["content"]) for message in messages[:size]] if quick else [])
     for _ in Player(chat, setup).play(script_of(messages[:size], setup.count), past):
         pass
@@ -71,15 +94,15 @@ def grown(size, noted, quick):
 def report(size, chat, setup, times):
     p95 = quantiles(times, n=20)[-1]
     print(f"{size:,} messages")
-    print(f"  plan a turn: median {median(times):.1f}, p95 {p95:.1f}, worst {max(times):.1f} ms")
+    print(f"  plan a call: median {median(times):.1f}, p95 {p95:.1f}, worst {max(times):.1f} ms")
     for name, work in operations(chat, setup).items():
         print(f"  {name}: {median(milliseconds(work) for _ in range(REPEATS)):.1f} ms")
     return p95
 
 
-def is_fast(sizes, noted, quick):
-    print("With hidden lines" if noted else "Without hidden lines")
-    chats, setups, turns = zip(*(grown(size, noted, quick) for size in sizes), strict=True)
+def is_fast(sizes, kind, quick):
+    print(kind)
+    chats, setups, turns = zip(*(grown(size, kind, quick) for size in sizes), strict=True)
     # The chats take turns, so that a change in the machine's load falls on all of them alike.
     times = [[] for _ in sizes]
     for _ in range(TURNS // STRETCH):
@@ -93,8 +116,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[2_000, 20_000], help="in messages")
     parser.add_argument("--quick", action="store_true", help="plan only the end, as an import does")
+    parser.add_argument("--kind", choices=KINDS, action="append")
     args = parser.parse_args()
-    verdicts = [is_fast(args.sizes, noted, args.quick) for noted in (False, True)]
+    verdicts = [is_fast(args.sizes, kind, args.quick) for kind in args.kind or KINDS]
     if not all(verdicts):
         raise SystemExit("Too slow: p95 must be under 20 ms, and at most double in a longer chat.")
 

@@ -1,8 +1,11 @@
 """Driving the engine as the app does, for the tests beside this file."""
 
+import json
+
 from foldchat.folding.budget import Limits
 from foldchat.folding.library.replay import Player
 from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.events import Part, ToolCall
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning import manual
 from foldchat.folding.planning.planner import plan
@@ -56,6 +59,15 @@ class Talk:
         if reply is not None:
             self.player.reply(self.draft(reply))
         return planned
+
+    def step(self, *calls):
+        """Each call is a name, arguments, a result, and perhaps more fields of its part."""
+        number, parts = len(self.chat.messages) + 1, []
+        for index, (name, arguments, result, *more) in enumerate(calls):
+            call = ToolCall(f"c{number}_{index}", name, json.dumps(arguments))
+            parts.append(Part(result, kind="tool", call=call, **dict(*more)))
+        self.player.reply(self.draft("", *parts))
+        return self.player.replay(None)
 
     def task(self, name, exchanges=1, lines=60):
         """Opens a task by hand. Its replies define name0, name1 and so on."""

@@ -13,6 +13,13 @@ from ..transcript import Row
 from .labels import DOT, OUTCOMES, STANDINGS
 
 MOST_DIFF_LINES = 12  # while the step is shut
+UNDONE: Span = ("↶", "warning")
+
+
+def outcome_sign(status: Status, step: Ref) -> Span:
+    if step in status.chat.reverted:
+        return UNDONE
+    return OUTCOMES[status.chat.message(step.number).parts[step.part].outcome]
 
 
 def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int) -> Iterator[Row]:
@@ -29,15 +36,18 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
         head = ((f"  {name}", "italic muted"), *((DOT, (facts, "muted")) if facts else ()))
         return row(f"{ref}:{name}", head, body, syntax)
 
-    name, glyph = name_of(part), OUTCOMES[part.outcome]
+    name, glyph = name_of(part), outcome_sign(status, ref)
     head: Spans = (arrow, glyph, (f" {ref} ", "muted"), (name, "soft"))
     if part.outcome in ("declined", "stopped") and part.outcome not in name:
         head += (DOT, (part.outcome, glyph[1]))
+    if glyph == UNDONE:
+        head += (DOT, ("undone", glyph[1]))
     if standing != "sent":
         head += (DOT, (f"{STANDINGS[standing][0]} {standing}", STANDINGS[standing][1]))
     elif is_short:
         head += (DOT, ("shortened", "accent"))
-    lines = hunks(part.diff) if is_open else [] if part.outcome else _first_changes(part.diff)
+    stands = not part.outcome and glyph != UNDONE
+    lines = hunks(part.diff) if is_open else _first_changes(part.diff) if stands else []
     yield row(ref, head, "\n".join(lines), "diff")
     if is_open and part.call:
         yield detail("call", "", call_text(part.call))

@@ -14,7 +14,6 @@ from ..plain.text import one_line, short
 from ..transcript.wrapping import wrap
 from .labels import (
     ORIGINS,
-    OUTCOMES,
     SPEAKERS,
     STANDINGS,
     STATES,
@@ -25,6 +24,7 @@ from .labels import (
     task_standing,
     title_of,
 )
+from .step_rows import outcome_sign
 
 RULES = "rules"
 ROOMY = 30
@@ -183,7 +183,7 @@ class TaskTree(Listing):
         look = "muted strike" if standing == "closed" else "muted" if standing in WHY_OUT else ""
         name = (f" {ref} ", f"{SPEAKERS[message.role][1]} {look}")
         text = name_of(part) if ref.part else gist(message)
-        outcome = (OUTCOMES[part.outcome], (" ", "")) if part.call else ()
+        outcome = (outcome_sign(self._status, ref), (" ", "")) if part.call else ()
         left = (("  ", ""), STANDINGS[standing], name, *outcome, (text, look or "soft"))
         now = self._status.tokens[ref]
         cut = f"{short(now)}/" if standing == "sent" and 0 < now < part.tokens else ""

@@ -122,7 +122,18 @@ async def close(ui: Context, ref: Ref) -> Spans:
     return await record(ui, lambda: manual.close(ui.session.chat, ref, ui.session.setup, draft))
 
 
-_add(sent, "restore", manual.restore, "Send its original text again", Id("ID"), letter="r")
+@sent("restore", "Send its original text again", Id("ID"), letter="r")
+async def restore(ui: Context, ref: Ref) -> Spans:
+    def fitting() -> Action:
+        chat = ui.session.chat
+        return manual.within_room(chat, manual.restore(chat, ref), ui.session.setup)
+
+    await ui.counts_ready.wait()
+    if (action := fitting()) != manual.restore(ui.session.chat, ref):
+        title = f"Not all of {ref} fits"
+        if not await confirm(ui.app, title, f"{action.reason}.", "restore those"):
+            return ()
+    return await record(ui, fitting)
 
 
 @sent("refresh", "Take the new text of files that have changed", key="f5")

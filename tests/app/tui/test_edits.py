@@ -45,6 +45,7 @@ async def test_undo_walks_back_through_a_turn_and_the_model_is_told(ready, path)
         await edit_twice(ui, ready)
         await ui.do("/undo")
         assert path.read_bytes() == b"a = 2\r\nb = 1\r\n"
+        await ui.sees("✓ m2.1", "↶ m3.1", "· undone")
         await ui.do("/undo")
         assert path.read_bytes() == b"a = 1\r\nb = 1\r\n"
         await ui.say("and now?")

@@ -1,7 +1,6 @@
 """When folding happens, and what each of its layers does."""
 
 from itertools import pairwise
-from operator import attrgetter
 
 import pytest
 
@@ -9,7 +8,7 @@ from foldchat.folding.budget import Limits
 from foldchat.folding.log.events import Part
 from foldchat.folding.log.tasks import Task
 from foldchat.folding.planning import manual
-from foldchat.folding.policy import MODES
+from foldchat.folding.policy import MODES, Policy
 from foldchat.widgets.plain.decisions import done
 from tests.support.chats import coding_chat
 from tests.support.talk import Talk, answer, code, text_of
@@ -98,7 +97,7 @@ def test_a_batch_comes_at_the_trigger_and_spares_the_last_exchange():
     plans = [talk.say("make it faster", answer(f"step{n}", 25)) for n in range(14)]
     turn = next(n for n, planned in enumerate(plans) if planned.folds)
     assert 0.8 < plans[turn - 1].prompt.tokens / allowance <= 0.91
-    assert plans[turn].prompt.tokens / allowance < 0.4
+    assert plans[turn].prompt.tokens / allowance < talk.setup.policy.target
     assert plans[turn].prompt.as_text()[-2]["content"] == answer(f"step{turn - 1}", 25)
     assert "90% of its allowance" in plans[turn].actions[-1].reason
 
@@ -112,13 +111,9 @@ def first_fold(**prices):
 def test_a_huge_window_folds_by_the_prices_or_at_the_working_size():
     no_cache, usual = first_fold(cached_price=1, fresh_price=1), first_fold()
     free_cache = first_fold(cached_price=0.001)
-    assert no_cache.full < usual.full < 80_000 < free_cache.full
-    assert "repays its cache miss" in usual.actions[-1].reason
+    assert no_cache.full < usual.full < Policy().working_size < free_cache.full
+    assert "cost more than a cache miss" in usual.actions[-1].reason
     assert "working size" in free_cache.actions[-1].reason
-
-
-def bill(fresh, cached):
-    return 1.25 * fresh + 0.1 * cached
 
 
 def test_the_trigger_line_moves_out_while_the_bill_defers_a_batch():
@@ -135,16 +130,13 @@ def test_the_trigger_line_is_the_same_before_typing():
     assert talk.plan().trigger == pytest.approx(talk.plan("go on").trigger, rel=0.2)
 
 
-@pytest.mark.parametrize("limit", [1.05, 1.1, 1.15, 1.2])
-def test_a_batch_made_for_price_keeps_the_bill_within_its_limit(limit):
-    talk, folded = Talk(bill_limit=limit, recall=False, fold_to=4_000), 0
-    for n in range(40):
-        folded += talk.say(f"make it faster {'and better ' * 30}{n}", answer(f"s{n}", 70)).folds
-        fresh, cached, full_fresh, full_cached = attrgetter(
-            "fresh", "cached", "full_fresh", "full_cached"
-        )(talk.chat.calls)
-        assert bill(fresh, cached) <= limit * bill(full_fresh, full_cached)
-    assert folded
+def test_more_patience_folds_later():
+    def first(patience):
+        talk = Talk(patience=patience, fold_to=4_000)
+        plans = (talk.say("make it faster", answer(f"step{n}", 70)) for n in range(80))
+        return next(n for n, planned in enumerate(plans) if planned.folds)
+
+    assert first(0.5) < first(2) < first(8)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,10 @@
 """Folding a run of tool steps."""
 
-import json
-
 import pytest
 
 from foldchat.folding import Folder
 from foldchat.folding.budget import Limits
-from foldchat.folding.log.events import Part, ToolCall
+from foldchat.folding.conversation import Conversation
 from foldchat.folding.planning import manual
 from foldchat.folding.prompt.assembly import excerpt_text, shortened, verbatim
 from foldchat.folding.selection.recall import look_up
@@ -26,20 +24,21 @@ READ = ("read_file", {"path": "src/io.py"})
 MARKER = {"cache_control": {"type": "ephemeral"}}
 
 
-def step(talk, name, arguments, result=LONG, outcome=""):
-    call = ToolCall(f"c{len(talk.chat.messages)}", name, json.dumps(arguments))
-    talk.player.reply(talk.draft("", Part(result, kind="tool", call=call, outcome=outcome)))
+def read(name, size=9_000):
+    return "read_file", {"path": f"src/{name}.py"}, file_text(name, 0)[:size]
 
 
-def after(first, second, outcome=""):
-    """A run in which a batch comes after these two calls, and has room to keep both."""
-    talk = Talk(limits=Limits(window=40_000), bill_limit=10)
+def until_a_batch(talk):
+    """Goes on with output that nothing needs again."""
+    assert any(talk.step(("bash", {"command": "./go"}, f"{n} " * 900)).folds for n in range(99))
+
+
+def after(*steps):
+    talk = Talk(limits=Limits(window=32_000))
     talk.say(REQUEST, None)
-    step(talk, "read_file", {"path": "big.txt"}, "word " * 14_000)
-    step(talk, *first)
-    step(talk, *second, outcome=outcome)
-    step(talk, "read_file", {"path": "other.txt"}, "word " * 3_000)
-    assert talk.chat.folds.batched
+    for each in steps:
+        talk.step(*each)
+    until_a_batch(talk)
     return talk
 
 
@@ -48,71 +47,61 @@ def history_of(shape, steps):
     return [{"role": "user", "content": REQUEST}, *(message for pair in made for message in pair)]
 
 
-def stale(talk):
-    cuts = talk.chat.folds.cuts.get((3, 1), ())
-    return cuts[0].note if cuts and cuts[0].copy else ""
+def test_reads_that_were_made_together_stay_while_there_is_room():
+    talk, reads = Talk(limits=Limits(window=32_000)), [read(name) for name in "abcd"]
+    talk.say(REQUEST, None)
+    talk.step(*reads)
+    for name in "efg":
+        sent = text_of(talk.step(read(name, 900)))
+        assert all(text in sent for *_, text in reads)
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "why"),
-    [
-        (READ, ("Read", {"file_path": "./src/io.py"}), "the file was read again in m4.1"),
-        (READ, ("edit_file", {"path": "src/io.py", "old": "a", "new": "b"}), "was edited in m4.1"),
-        (("run_command", {"command": "pytest -x"}), ("bash", {"command": "pytest"}), "run again"),
-        (("search_files", {"pattern": "value"}), READ, "it was acted on"),
-    ],
-)
-def test_a_stale_result_leaves_a_line_that_says_what_it_was(first, second, why):
-    talk = after(first, second)
-    assert why in stale(talk) and first[0] in stale(talk) and stale(talk) in talk.sent
+def test_an_edit_does_not_make_its_read_stale():
+    edit = ("edit_file", {"path": "src/io.py", "old": "a", "new": "b"}, "Edited.")
+    assert LONG in after([(*READ, LONG)], [edit]).sent
 
 
-@pytest.mark.parametrize(
-    ("second", "outcome"),
-    [
-        (("read_file", {"path": "src/io.py", "start_line": 9}), ""),
-        (("read_file", {"path": "src/net.py"}), ""),
-        (("edit_file", {"path": "src/io.py", "old": "a", "new": "b"}), "declined"),
-        (("edit_file", {"path": "src/io.py", "old": "a", "new": "b"}), "failed"),
-    ],
-)
-def test_a_result_that_still_holds_is_not_called_stale(second, outcome):
-    assert not stale(after(READ, second, outcome))
+@pytest.mark.parametrize("again", [READ, ("bash", {"command": "cat src/io.py"})])
+def test_a_result_is_spent_when_a_newer_one_holds_its_lines(again):
+    text = file_text("io", 0)[:2_000]
+    assert after([(*READ, text)], [(*again, text)]).sent.count(text) == 1
 
 
-def test_a_result_that_was_left_out_comes_back_by_its_id_or_by_hand():
-    talk = after(READ, READ)
+def test_a_stub_says_how_to_get_its_text_which_comes_back_by_its_id_or_by_hand():
+    huge = read("big", 14_000)[:2] + (file_text("big", 0) * 3,)
+    talk = after([(*READ, LONG), huge])
     chat, policy = talk.chat, talk.setup.policy
-    found, lack = look_up(chat, "m3.1", verbatim(chat, policy), policy, 5_000)
-    assert not lack and [LONG in excerpt_text(chat, each) for each in found] == [True]
-    talk.do(manual.restore, "m3.1")
-    assert shortened(chat, 3, 1) is None
+    assert "898 lines" in shortened(chat, 2, 2) and "again" in shortened(chat, 2, 2)
+    assert '"src/big.py"' in talk.sent and huge[2] not in talk.sent
+    found, lack = look_up(chat, "m2.2", verbatim(chat, policy), policy, 50_000)
+    assert not lack and [huge[2] in excerpt_text(chat, each) for each in found] == [True]
+    talk.do(manual.restore, "m2.2")
+    assert shortened(chat, 2, 2) is None
 
 
 def test_a_model_that_needs_four_files_at_once_comes_to_have_them():
-    talk, files = Talk(), {f"{name}.py": file_text(name, 0)[:9_000] for name in "abcd"}
+    talk, reads, rereads = Talk(), [read(name) for name in "abcd"], -4
     talk.say(REQUEST, None)
     for number in range(40):
-        lacking = [path for path, text in files.items() if text not in talk.sent]
-        if lacking:
-            step(talk, "read_file", {"path": lacking[0]}, files[lacking[0]])
-        else:
-            step(talk, "run_command", {"command": "pytest"}, f"run {number} " * 700)
-    assert "now folds later, and keeps more" in talk.decisions and not lacking
+        sent = talk.sent
+        lacking = [each for each in reads if each[2] not in sent]
+        rereads += bool(lacking)
+        talk.step(*lacking[:1] or [("run_command", {"command": "pytest"}, f"run {number} " * 700)])
+    assert talk.chat.folds.batched and not lacking and rereads <= 4
 
 
 def test_a_long_run_folds_early_and_keeps_its_request_its_edits_and_its_newest_step():
     talk, edited = Talk(), []
     talk.say(REQUEST, None)
-    for name, arguments, result in calls(60):
-        step(talk, name, arguments, result)
+    for name, arguments, result in calls(80):
+        planned = talk.step((name, arguments, result))
         if name == "edit_file":
-            edited.append(arguments["path"])
-        planned = talk.plan()
+            edited.append(arguments["path"].removeprefix("src/"))
         assert REQUEST in text_of(planned) and planned.prompt.segments[-1].text == result
-        assert planned.prompt.tokens < 30_000
-    assert all(f"edit_file {path}" in talk.sent or f'"{path}"' in talk.sent for path in edited)
-    assert "are done and folded away" in talk.sent and "apply_rate(" not in talk.section("code")
+        assert planned.prompt.tokens < talk.setup.policy.working_size * 1.1
+    sent = talk.sent
+    assert all(name in sent for name in edited)
+    assert "are done and folded away" in sent and "apply_rate(" not in talk.section("digests")
 
 
 @pytest.mark.parametrize("shape", [openai_step, anthropic_step])
@@ -144,7 +133,7 @@ def test_moving_a_cache_marker_refolds_nothing_and_the_marker_is_sent(monkeypatc
     folder.fold(history)
     history[0]["content"] = REQUEST
     history[-1]["content"][0] |= MARKER
-    monkeypatch.setattr(folder, "_start", lambda: pytest.fail("it was folded afresh"))
+    monkeypatch.setattr(Conversation, "rewind", lambda *_: pytest.fail("it was folded afresh"))
     folded = folder.fold(history)
     assert folded[-1] == history[-1] and str(folded).count("cache_control") == 1
 
