@@ -63,16 +63,20 @@ class Conversation:
         self.record(*file_draft(self.chat, draft, self.setup).actions)
 
     def reply(self, draft: Draft) -> Message:
+        """One that is written already. A recording's model saw no fold, so it reread nothing."""
         message = draft.message(self.chat.messages.next_id, "assistant")
-        self.receive(message)
+        if self._is_synced:
+            self.receive(message)
+        else:
+            self._file(message)
         return message
 
     def receive(self, reply: Message, call: Called | None = None) -> None:
-        """Records a reply, the call that made it, and what its hidden lines decide."""
-        from .planning.notes import file_reply
+        """Records the reply to what was sent, and the call that made it."""
+        from .selection.rank import is_reread
 
-        self.record(placed(self.chat, reply), *([Action((call,))] if call else []))
-        self.record(*file_reply(self.chat, self.setup.policy))
+        is_again = reply.is_step and is_reread(self.chat, reply.parts)
+        self._file(replace(reply, is_reread=is_again), *([Action((call,))] if call else []))
 
     @property
     def cached(self) -> Prompt:
@@ -127,6 +131,12 @@ class Conversation:
         events = (*paid_since(old, self.chat), displaced(old, messages))
         self.record(Action((*events, Rewritten()) if may_differ else events))
 
+    def _file(self, reply: Message, *beside: Action) -> None:
+        from .planning.notes import file_reply
+
+        self.record(placed(self.chat, reply), *beside)
+        self.record(*file_reply(self.chat, self.setup.policy))
+
     def _sent_by(self, messages: int) -> Prompt:
         """The last request with at most so many messages, if that is still known."""
         return Prompt()
@@ -149,10 +159,6 @@ class Conversation:
 
 def placed(chat: Chat, reply: Message) -> Action:
     """The user may have switched tasks meanwhile; a reply belongs with its request."""
-    from .selection.rank import is_reread
-
-    if reply.is_step and is_reread(chat, reply.parts):
-        reply = replace(reply, is_reread=True)
     task = chat.task_of(reply.id - 1) if reply.id > 1 else chat.tasks.current
     return Action((reply,) if task == chat.tasks.current else (reply, Moved((reply.id,), task)))
 

@@ -6,6 +6,7 @@ import pytest
 from foldchat.app.config import Config, ConfigFile, ModelSettings
 from foldchat.app.errors import FoldchatError
 from foldchat.folding.planning import manual
+from foldchat.folding.policy import RETIRED
 from tests.support.core import configure, say
 
 DOCS = (Path(__file__).parents[2] / "docs/config.md").read_text(encoding="utf-8")
@@ -33,6 +34,8 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
         ('window = "big"', "`window`"),
         ("window = 5", ">= 256"),
         ('preset = "fast"', "balanced"),
+        ("folding = 3", "`folding`"),
+        ('notes = "no"', "`notes`"),
         ("[folding]\ntrigger = 2", "`trigger`"),
         ('[folding]\nmodel = "x"', "wrong table"),
         ("[models.m]\ninput_price = 1", "go together"),
@@ -46,6 +49,20 @@ def test_an_error_names_the_file_and_the_cause(tmp_path, text, cause):
     with pytest.raises(FoldchatError, match=r"config\.toml") as caught:
         read(tmp_path, text)
     assert cause in str(caught.value) and "SECRET" not in str(caught.value)
+
+
+def test_retired_settings_are_named_and_the_rest_holds(tmp_path):
+    text = 'notes = false\nembedding_model = "e"\n[folding]\nbill_limit = 2\nfold_to = 900\n'
+    file = read(tmp_path, text)
+    assert file.config == Config(folding={"notes": False, "fold_to": 900})
+    assert file.notice == (
+        f"{file.path} holds retired settings: `notes` is read as `[folding] notes` (move it "
+        "there); `embedding_model` is dropped (remove it); `bill_limit` is dropped (use "
+        "`patience`)."
+    )
+    assert file.path.read_text() == text
+    assert read(tmp_path, "notes = false\n[folding]\nnotes = true").config.folding["notes"]
+    assert not read(tmp_path, "[folding]\nnotes = false").notice
 
 
 def test_saving_keeps_comments_tables_and_a_symlink(tmp_path):
@@ -118,6 +135,6 @@ async def test_the_most_particular_window_wins(open_session, server, home):
 
 
 def test_the_manual_has_every_setting_and_its_example_is_valid(tmp_path):
-    for name in (*Config.__struct_fields__, *ModelSettings.__struct_fields__):
+    for name in (*Config.__struct_fields__, *ModelSettings.__struct_fields__, *RETIRED):
         assert re.search(rf"`\[?{name}\b", DOCS), name
     assert read(tmp_path, re.search(r"```toml\n(.*?)```", DOCS, re.S)[1]).config.models

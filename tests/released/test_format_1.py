@@ -14,7 +14,7 @@ import pytest
 
 from foldchat.app.config import ConfigFile
 from foldchat.app.transfer.importers import EXPORT_VERSION
-from foldchat.folding.policy import policy_for
+from foldchat.folding.policy import RETIRED, policy_for
 from foldchat.folding.prompt.assembly import assemble
 from foldchat.widgets.plain.decisions import done
 from tests.support.screen import running
@@ -23,6 +23,8 @@ from tests.support.server import reply
 FILES = Path(__file__).with_name("format_1")
 CONFIG = (FILES / "config.toml").read_text(encoding="utf-8")
 EXPECTED = json.loads((FILES / "expected.json").read_bytes())
+for each in EXPECTED.values():
+    each["digests"].sort()  # that release sent them in the order of their folds
 IMPORTED = EXPECTED["stock"] | {"settings": {}}  # an import never brings its model
 
 
@@ -130,6 +132,7 @@ async def test_a_chat_goes_on_under_its_marks_and_rules(store, server, cli, open
 async def test_the_app_shows_the_chat_under_the_remapped_keys(store):
     async with running("stock", size=(120, 40)) as ui:
         await ui.sees("CSV reader", "Only if you publish from it.", "Half a thought")
+        await ui.sees("retired settings")
         await ui.press("f9")
         await ui.opens("Inspector")
 
@@ -142,13 +145,17 @@ def test_importing_what_is_already_there_makes_no_duplicate(store, cli, file):
     assert {name for (name,) in query(store, "SELECT name FROM chats")} == set(EXPECTED)
 
 
-def test_every_setting_keeps_its_value():
-    written, read = tomllib.loads(CONFIG), ConfigFile(FILES / "config.toml")
-    config = read.config
-    simple = {name: value for name, value in written.items() if name not in ("models", "folding")}
+@pytest.mark.parametrize("release", ["format_1", "format_2"])
+def test_every_setting_keeps_its_value_or_is_named_as_retired(release):
+    path = FILES.with_name(release) / "config.toml"
+    written, read = tomllib.loads(path.read_text(encoding="utf-8")), ConfigFile(path)
+    config, gone = read.config, {*RETIRED, "embedding_model"}
+    simple = {n: v for n, v in written.items() if n not in {"models", "folding", "notes", *gone}}
     assert plain(config, simple) == simple
-    policy = policy_for(config.preset, config.folding)
-    assert plain(policy, written["folding"]) == written["folding"]
+    folding = {name: value for name, value in written["folding"].items() if name not in gone}
+    assert plain(policy_for(config.preset, config.folding), folding) == folding
+    dropped = set(re.findall(r"`(\w+)` is dropped", read.notice))
+    assert dropped == gone & {*written, *written["folding"]} != set()
     for name, table in written["models"].items():
         assert plain(config.for_model(name), table) == table
     for name, table in written["providers"].items():
@@ -157,13 +164,13 @@ def test_every_setting_keeps_its_value():
 
 async def test_the_export_imports_whole(config, cli, open_session):
     result = await asyncio.to_thread(cli, "import", str(FILES / "export.json"), "--chat", "copy")
-    assert (result.status, result.err) == (0, "")
+    assert result.status == 0 and result.err.count("\n") == 1 and "retired settings" in result.err
     assert summary(open_session("copy")) == IMPORTED
 
 
 async def test_an_old_chat_survives_an_export_in_the_new_format(store, cli, open_session, tmp_path):
     path = tmp_path / "stock.json"
     assert cli("export", "stock", "--output", str(path)).status == 0
-    assert json.loads(path.read_bytes())["version"] == EXPORT_VERSION
+    assert json.loads(path.read_bytes())["version"] == EXPORT_VERSION == 3
     assert (await asyncio.to_thread(cli, "import", str(path), "--chat", "copy")).status == 0
     assert summary(open_session("copy")) == IMPORTED

@@ -4,16 +4,13 @@ import asyncio
 import json
 import re
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from foldchat.app.config import ConfigFile
 from foldchat.folding.log.codec import encode
-from foldchat.folding.policy import policy_for
 from foldchat.widgets.plain.decisions import done
-from tests.released.test_format_1 import past_requests, plain, query
+from tests.released.test_format_1 import past_requests, query
 from tests.support.screen import running
 from tests.support.server import reply, tool_call, tool_reply
 
@@ -100,19 +97,6 @@ async def test_the_app_shows_the_chat_without_its_hidden_lines(store):
     async with running("shop", size=(120, 40)) as ui:
         await ui.sees("Round the totals", "The logo is one red pixel.", "Half a thought")
         assert "<!--" not in ui.text and "commands allowed" not in ui.text
-
-
-def test_every_setting_keeps_its_value():
-    written, read = tomllib.loads(CONFIG), ConfigFile(FILES / "config.toml")
-    config = read.config
-    simple = {name: value for name, value in written.items() if name not in ("models", "folding")}
-    assert plain(config, simple) == simple
-    policy = policy_for(config.preset, config.folding)
-    assert plain(policy, written["folding"]) == written["folding"]
-    for name, table in written["models"].items():
-        assert plain(config.for_model(name), table) == table
-    for name, table in written["providers"].items():
-        assert plain(read.providers[name], table) == table
 
 
 async def test_the_export_imports_whole_but_for_its_permissions(config, cli, open_session):

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from foldchat.app.errors import FoldchatError
+from foldchat.app.turn.drafting import literal
 from foldchat.app.turn.listener import Listener
 from foldchat.app.turn.pipeline import Turn
 from foldchat.app.usage.calibration import Size
@@ -182,6 +183,23 @@ async def test_a_final_reply_goes_back_with_its_phase_and_reasoning(speak, open_
     assert session.requests.read(session.requests.last_turn())[1] == server.requests[-1].body
     envelopes = session.file.database.rows("SELECT envelope FROM requests")
     assert not any(b"sealed" in envelope for (envelope,) in envelopes)
+
+
+async def test_no_room_is_made_for_another_models_reasoning(speak, open_session, server):
+    speak("responses")
+    session = open_session()
+    session.do(manual.configure("notes", "off"))
+    server.queue(*(final_answer(f"Answer {n}.", "sealed") for n in range(5)))
+    for n in range(5):
+        await say(session, f"Question {n}")
+    session.do(manual.pin(session.chat, "m2"))
+    session.do(manual.close(session.chat, "m10", session.setup))
+    own = session.request(literal(session.services, "More"))
+    assert own.call.estimate > 3_600 and own.call.full > 3_600
+    other = open_session(model="test/other", window=2_000)
+    request = other.request(literal(other.services, "More"))
+    assert not request.plan.folds and not request.plan.refusal and b"sealed" not in request.body
+    assert 0 < request.call.full <= request.call.estimate < 900
 
 
 async def test_sealed_reasoning_leaves_with_a_message_that_it_saw(speak, open_session, server):
