@@ -37,7 +37,8 @@ _DECORATION = (
 _LINK = r" ?\[\\?\[\d+\\?\]\]\([^()\s]{1,300}\)|\[([^\[\]]{1,100})\]\([^()\s]{1,300}\)"
 _ERROR = r"(?m)^.{0,60}\b(?:\w*(?:Error|Exception)|error|ERROR|fatal)(?::| [^(]).{6,}"
 _FAILING = re.compile(
-    r"^\W*(?:FAIL|fail\b|not ok|panic|fatal|E {3})|\b\w*(?:Error|Exception)\b:|\berror\b[: \[]\s?\S|[✗✖×]"
+    r"^\W*(?:FAIL|fail\b|not ok|panic|fatal|E {3})|\b\w*(?:Error|Exception)\b:"
+    r"|\berror\b[: \[]\s?\S|[✗✖×]"
 )
 # What tools put around a result, and a script runner's echo of its command.
 _NOT_TELLING = re.compile(

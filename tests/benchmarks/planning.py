@@ -38,13 +38,13 @@ def turn_times(chat, messages, setup):
     for message in messages:
         draft = Draft.of(message["content"], setup.count, message.get("parts", ()))
         if message["role"] == "user":
-            yield milliseconds(player.request, draft)
+            yield milliseconds(player.replay, draft)
         elif player.reply(draft).is_step:
             yield milliseconds(player.replay, None)
 
 
 def tool_runs(size):
-    """A coding chat with a run before each reply. The remote results are short, to build it fast."""
+    """A coding chat with a run before each reply. Remote results are short, to build it fast."""
     messages, steps = [], calls(size)
     for message in coding_chat(2 * (size // STEPS + 1)):
         for _ in range(STEPS * (message["role"] == "assistant")):

@@ -147,6 +147,7 @@ def test_a_long_run_keeps_its_goal_its_notes_and_its_edits_and_loses_its_reads()
 def test_a_restored_read_is_marked_as_old_while_a_later_edit_stands(ref):
     talk = worked(read("src/io.py"), edit("src/io.py"))
     digest(talk)
+    talk.say("How do I undo a commit?")
     talk.do(manual.restore, ref)
     assert "[This text is old: io.py was edited since, first in m3.1.]" in talk.sent
     undo(talk, "m3.1")
@@ -178,5 +179,5 @@ def test_a_restore_that_fits_is_whole_and_one_of_which_nothing_fits_is_refused()
     talk.do(manual.close, "t1")
     whole = manual.restore(talk.chat, "m1")
     assert manual.within_room(talk.chat, whole, talk.setup) == whole
-    with pytest.raises(manual.Refused, match="m2 needs .* tokens, and there is room for"):
+    with pytest.raises(manual.Refused, match=r"m2 needs .* tokens, and there is room for"):
         manual.within_room(talk.chat, manual.restore(talk.chat, "m2"), talk.setup)

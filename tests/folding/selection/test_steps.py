@@ -68,7 +68,7 @@ def test_a_result_is_spent_when_a_newer_one_holds_its_lines(again):
 
 
 def test_a_stub_says_how_to_get_its_text_which_comes_back_by_its_id_or_by_hand():
-    huge = read("big", 14_000)[:2] + (file_text("big", 0) * 3,)
+    huge = "read_file", {"path": "src/big.py"}, file_text("big", 0) * 3
     talk = after([(*READ, LONG), huge])
     chat, policy = talk.chat, talk.setup.policy
     assert "898 lines" in shortened(chat, 2, 2) and "again" in shortened(chat, 2, 2)
