@@ -29,12 +29,25 @@ _NAMES: dict[Verb, str] = {
 TOOLS: dict[str, Verb] = {name: verb for verb, names in _NAMES.items() for name in names.split()}
 _EDITORS = ("str_replace_editor", "str_replace_based_edit_tool")  # `command` names the real tool
 _PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "target_file")
-_TEXT_KEYS = ("new", "new_string", "newString", "newText", "new_str", "content", "file_text")
+_TEXT_KEYS = (
+    "new",
+    "new_string",
+    "newString",
+    "newText",
+    "new_str",
+    "content",
+    "file_text",
+    "diff",
+)
 _SUBJECT_KEYS = ("pattern", "query", "url", "description", "subject", "title", "name", "skill")
 
-_PATCH = re.compile(r"(?ms)^\*\*\* Begin Patch$.*")
+_PATCH = re.compile(r"(?ms)\*\*\* Begin Patch\r?$.*")
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+)")
-_SCRIPTED = re.compile(r"\btools\.(\w+)\(\s*(?:\{\s*[\"']?(?:cmd|command)[\"']?\s*:\s*)?(?=\")")
+# In JavaScript, a string that is a command or a patch.
+_SCRIPTED = re.compile(
+    r"""(?s)(?:\b(?:cmd|command)["']?\s*:\s*|(?=.\*\*\* Begin Patch))(["'`])((?:\\.|(?!\1).)*+)\1"""
+)
+_ESCAPE = re.compile(r"(?s)((?:\\u[0-9a-fA-F]{4})+|\\[nrt])|\\(.)")
 _HERE_TEXT = re.compile(r"(?s)<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n(.*?)\n\s*\1\b")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\d?>&\d|[^\s;|&()<>"'])+|>>?|[;|&\n()]""")
 _FILE = re.compile(r"(?!-)[^\s*=|<>$]*[\w\]]\.[A-Za-z]\w{0,7}")
@@ -62,10 +75,16 @@ class Effects(NamedTuple):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     written: str = ""  # the text or the patch that it puts into `writes`
+    command: str = ""  # all of it, where `subject` names only its checks
 
     @property
     def files(self) -> tuple[str, ...]:
         return self.reads + self.writes
+
+    @property
+    def shown(self) -> str:
+        """What a row says of the call, after the tool's name."""
+        return self.command or self.subject
 
 
 @lru_cache(maxsize=4096)
@@ -83,12 +102,7 @@ def effects_of(name: str, arguments: str) -> Effects:
     path = _first(given, _PATH_KEYS)
     files = (_plain(path),) if path else ()
     if verb == "run":
-        command = given.get("command") or given.get("cmd") or ""
-        if isinstance(command, list):  # ["bash", "-lc", "the script"]
-            command = (
-                command[-1] if command[1:2] in (["-c"], ["-lc"]) else " ".join(map(str, command))
-            )
-        return _of_command(str(command))
+        return _of_command(_command_in(given))
     if verb == "write":
         if not path:
             return _of_patch("\n".join(text for text in given.values() if isinstance(text, str)))
@@ -99,6 +113,16 @@ def effects_of(name: str, arguments: str) -> Effects:
         return Effects(verb, files[0], files)
     subject = _first(given, (*_SUBJECT_KEYS, *_PATH_KEYS, *given))
     return Effects(verb, subject, files if verb == "search" and _FILE.fullmatch(path) else ())
+
+
+def _command_in(given: dict[str, Any]) -> str:
+    if isinstance(several := given.get("commands"), list):
+        return "\n".join(map(str, several))
+    command = given.get("command") or given.get("cmd") or _first(given, ("input", "code"))
+    if not isinstance(command, list):
+        return str(command)
+    is_script = command[1:2] in (["-c"], ["-lc"])  # ["bash", "-lc", "the script"]
+    return " ".join(map(str, command[-1:] if is_script else command))
 
 
 def strings_in(arguments: str) -> list[str]:
@@ -139,16 +163,14 @@ def _of_patch(text: str) -> Effects:
 
 def _of_script(script: str) -> Effects:
     """Codex's one tool takes JavaScript that calls the others."""
-    found = []
-    for call in _SCRIPTED.finditer(script):
-        try:
-            text = json.JSONDecoder(strict=False).raw_decode(script, call.end())[0]
-        except ValueError:
-            continue
-        found.append(effects_of(call[1], json.dumps({"cmd": text})))
-    if not found:
+    texts = (_ESCAPE.sub(_unescaped, each[2]) for each in _SCRIPTED.finditer(script))
+    if not (found := list(map(_of_command, texts))):
         return _of_patch(script) if _PATCH.search(script) else Effects("run", script)
-    return _together(found, "; ".join(each.subject for each in found))
+    return _together(found, "; ".join(each.shown for each in found))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return str(json.loads(f'"{escape[1]}"')) if escape[1] else escape[2]
 
 
 def _of_command(command: str) -> Effects:
@@ -181,7 +203,7 @@ def _of_words(words: list[str]) -> Effects | None:
     if _CHECK.match(line):
         return Effects("check", line)
     if re.match(r"tee |(?:sed|perl) (?:-\w+ )*-\w*i", line):
-        targets += files[-1:]
+        targets += files
     if targets and not targets[0].startswith("/tmp/"):
         return Effects("write", line, (), tuple(map(_plain, targets)))
     if _READERS.match(line):
@@ -202,6 +224,7 @@ def _together(found: list[Effects], whole: str) -> Effects:
         tuple(dict.fromkeys(path for each in found for path in each.reads)),
         tuple(dict.fromkeys(path for each in found for path in each.writes)),
         "\n".join(each.written for each in found if each.written),
+        whole,
     )
 
 

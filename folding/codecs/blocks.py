@@ -1,7 +1,9 @@
 """The one form that every codec reads into and writes from, and what the codecs share."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -16,6 +18,7 @@ SPEAKERS: dict[str, Speaker] = {
     "assistant": "assistant",
 }
 _TEXT_PARTS = ("text", "input_text", "output_text")
+_MEDIUM = re.compile("image|audio|screenshot|document|input_file")
 
 
 class Block(Struct, frozen=True, gc=False):
@@ -30,6 +33,7 @@ class Block(Struct, frozen=True, gc=False):
     id: str = ""  # of the call
     name: str = ""  # of the tool
     is_error: bool = False
+    content: Any = None  # of a result, as it was given
     raw: Json | None = None  # the block as it was read, unless it was a bare string
     source: Json | None = None  # the message that held it
     is_edited: bool = False  # whether `text` is no longer what `raw` says
@@ -57,21 +61,40 @@ def is_text(part: Json) -> bool:
     return part.get("type") in _TEXT_PARTS and isinstance(part.get("text"), str)
 
 
+def read_result(id: object, content: object, raw: Json) -> Block:
+    return Block("user", "result", text_of(content), str(id or ""), content=content, raw=raw)
+
+
 def text_of(content: object) -> str:
     """A result's content, which some clients give as bare JSON."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, list | tuple) and all(_is_typed(part) for part in content):
-        return "\n".join(part["text"] if is_text(part) else f"[{part['type']}]" for part in content)
-    return as_json(content)
+    return "\n".join(map(_words, parts_of(content))) if is_typed(content) else as_json(content)
 
 
-def _is_typed(part: object) -> bool:
-    return isinstance(part, Mapping) and isinstance(part.get("type"), str)
+def _words(part: Json) -> str:
+    if is_text(part):
+        return str(part["text"])
+    return f"[{part['type']}]" if _is_medium(part) else as_json(part)
+
+
+def media_in(content: object) -> int:
+    return sum(map(_is_medium, parts_of(content))) if is_typed(content) else 0
+
+
+def is_typed(content: object) -> bool:
+    """Whether it is a list of content parts."""
+    return isinstance(content, list | tuple) and all(
+        isinstance(part, dict) and isinstance(part.get("type"), str) for part in content
+    )
+
+
+def _is_medium(part: Json) -> bool:
+    return bool(_MEDIUM.search(part["type"]))
 
 
 def as_json(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str | None):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def read_content(message: Json, role: Speaker) -> Iterator[Block]:
@@ -95,19 +118,28 @@ def write_text(block: Block, kind: str = "text") -> Json:
 
 def write_message(blocks: Sequence[Block], spell: Callable[[Block], Json]) -> Json:
     """The content stays a string wherever it was one, and can be."""
-    source = next((b.source for b in blocks if b.source), None) or {"role": blocks[0].role}
+    new = {"role": blocks[0].role, "content": ""}
+    source = next((block.source for block in blocks if block.source), new)
     said = [block for block in blocks if block.text or block.raw or block.kind != "text"]
     if not said:
         return source if not source.get("content") else source | {"content": ""}
     if any(block.raw or block.kind != "text" for block in said):
         return source | {"content": [spell(block) for block in said]}
     text = said[0].text
-    for before, block in zip(said, said[1:], strict=False):
-        # Pieces of one string hold their own spacing.
-        text += (
-            block.text if block.source and block.source is before.source else f"\n\n{block.text}"
-        )
+    for before, block in pairwise(said):
+        is_same_string = block.source and block.source is before.source  # it has its own spacing
+        text += block.text if is_same_string else f"\n\n{block.text}"
     return source | {"content": text}
+
+
+def listed(content: str | list[Json], kind: str = "text") -> list[Json]:
+    return [{"type": kind, "text": content}] if isinstance(content, str) else content
+
+
+def marked(item: Json, marker: Json, field: str = "content", kind: str = "text") -> Json:
+    """With a cache marker at its end. A marker goes on a part, so plain text becomes one."""
+    *parts, last = listed(item[field], kind)
+    return item | {field: [*parts, last | marker]}
 
 
 def grouped(blocks: Iterable[Block], is_item: Callable[[Block], bool]) -> list[list[Block]]:

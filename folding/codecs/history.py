@@ -18,7 +18,7 @@ from ..log.events import Opaque, Part, Role, ToolCall
 from ..prompt.assembly import NO_REPLY
 from ..prompt.segments import RECORD, Prompt, Segment
 from . import Codec, codec_of
-from .blocks import Block, Json
+from .blocks import Block, Json, as_json, media_in
 
 # Providers charge for an image or a sound by rules of their own; this is a typical size.
 MEDIA_TOKENS = 800
@@ -77,13 +77,15 @@ class Entry:
         outcome = outcome_of(block.text) or ("failed" if block.is_error else "")
         self.parts[index] = replace(self.parts[index], text=block.text, outcome=outcome)
         self.blocks.append((index, block))
-        self.carried += MEDIA_TOKENS * block.text[-500:].count("image]")
+        self.carried += MEDIA_TOKENS * media_in(block.content)
         self.is_answered = True
 
     def counted(self) -> tuple[Part, ...]:
         """With the size of what it carries besides, on a part that is sure to be sent."""
         parts = list(self.parts)
         index = next((n for n, part in enumerate(parts) if part.call), 0)
+        if not (index or parts[0].text) and any(b.kind == "other" for _, b in self.blocks):
+            parts[0] = Part("[no text]")  # or it would be left out as empty
         if self.carried and (call := parts[index].call):
             parts[index] = replace(parts[index], call=replace(call, opaque_tokens=self.carried))
         elif self.carried:
@@ -107,6 +109,7 @@ class History:
         self.entries: list[Entry] = []
         self._waiting: list[tuple[Block, Part]] = []  # for the user's next message
         self._called: set[str] = set()
+        self._wholes: dict[int, Block] = {}  # the text that each piece was cut from, by its id
         for position, item in enumerate(items):
             try:
                 if not isinstance(item, Mapping):
@@ -127,11 +130,14 @@ class History:
         return [(entry.role, entry.counted()) for entry in self.entries]
 
     def _take(self, whole: Block) -> None:
+        if whole.role == "system" and not (self.entries or self._waiting):
+            self.lead.append(whole)
+            return
         for block, part in _sorted_out(whole):
+            if block is not whole:
+                self._wholes[id(block)] = whole
             last = self.entries[-1] if self.entries else None
-            if block.role == "system" and not (last or self._waiting):
-                self.lead.append(block)
-            elif part and last and (last.role == "user" or last.unanswered):
+            if part and last and (last.role == "user" or last.unanswered):
                 last.add(block, part)
             elif part:
                 self._waiting.append((block, part))
@@ -172,11 +178,9 @@ class History:
         """
         added = [s.text for s in prompt.segments if s.role == "system" and s.section != "tools"]
         added = added[bool(self.system) :]
-        lead, blocks = self.lead, list(self._blocks(chat, prompt))
+        lead, blocks = self.lead, list(self._rejoined(self._blocks(chat, prompt)))
         if joins_system and (added or len(lead) > 1):
-            source = {"role": (lead[0].source or {}).get("role")} if lead else None
-            text = "\n\n".join(filter(None, [self.system, *added]))
-            lead = [Block("system", "text", text, source=source)]
+            lead = _as_one([*lead, *(Block("system", "text", text) for text in added)])
         elif added:
             blocks.insert(0, Block("user", "text", "\n\n".join(added)))
         # Anthropic takes a system entry only between a user's message and the reply.
@@ -184,6 +188,13 @@ class History:
         if chat.folds.live.keys().isdisjoint([1]):
             blocks[:first] = sorted(blocks[:first], key=lambda block: block.role == "system")
         return self.codec.write([*lead, *self._with_markers(blocks)])
+
+    def _rejoined(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """A text is whole again wherever all its pieces still stand together."""
+        for whole, group in groupby(blocks, lambda block: self._wholes.get(id(block))):
+            pieces = list(group)
+            is_whole = whole and whole.text == "".join(piece.text for piece in pieces)
+            yield from [whole] if whole and is_whole else pieces
 
     def _blocks(self, chat: Chat, prompt: Prompt) -> Iterator[Block]:
         said = (s for s in prompt.segments if s.role != "system" and (s.ref or s.text != NO_REPLY))
@@ -199,7 +210,7 @@ class History:
 
     def _in_place(self, chat: Chat, number: int, segments: list[Segment]) -> Iterator[Block]:
         entry, sent = self.entries[number - 1], {s.ref.part: s for s in segments}
-        is_cut = 0 in sent and sent[0].text != entry.parts[0].text
+        is_cut = 0 in sent and entry.parts[0].text not in ("", sent[0].text)
         has_spoken = False
         for index, block in entry.blocks:
             segment = sent.get(index)
@@ -209,7 +220,7 @@ class History:
                 continue  # Anthropic binds thinking to all that stood before it, which has changed
             if segment and segment.call:
                 yield block.saying(segment.call.arguments if block.kind == "call" else segment.text)
-            elif segment and block.kind == "text" and index:
+            elif segment and block.kind == "text" and index and block.text:
                 yield block.saying(segment.text)
             elif is_cut and block.kind == "text" and not index:
                 yield from [] if has_spoken else [block.saying(sent[0].text)]
@@ -240,10 +251,18 @@ class History:
         return blocks
 
 
+def _as_one(blocks: list[Block]) -> list[Block]:
+    """One message, with the fields of all. Where they differ, the first one's hold."""
+    sources = [block.source for block in blocks if block.source]
+    source = {key: value for each in reversed(sources) for key, value in each.items()} or None
+    return [replace(block, source=None if n else source) for n, block in enumerate(blocks)]
+
+
 def _sorted_out(block: Block) -> Iterator[tuple[Block, Part | None]]:
     """With a part of its own for each piece that the client wrote, and not the user."""
     if block.role == "system":
-        yield block, Part(block.text or "[settings]", kind="instruction", summary="instructions")
+        text = block.text or as_json(block.source)  # an empty message may carry settings
+        yield block, Part(text, kind="instruction", summary="instructions")
     elif block.role == "assistant" or block.kind != "text":
         yield block, None
     elif _NOTICE.match(block.text):
@@ -259,7 +278,7 @@ def _sorted_out(block: Block) -> Iterator[tuple[Block, Part | None]]:
 
 
 def _pieces(text: str) -> list[tuple[str, bool]]:
-    """Tagged instructions at either end of a text. Between the user's words they are a quotation."""
+    """Tagged instructions at either end of a text. Amid the user's words they are a quotation."""
     if not (text.startswith("<") or text.rstrip().endswith(">")):
         return [(text, False)]
     spans, start, end = [found.span() for found in _TAGGED.finditer(text)], 0, len(text)

@@ -10,15 +10,16 @@ from .blocks import (
     Json,
     as_json,
     grouped,
+    listed,
     read_content,
+    read_result,
     speaker_of,
-    text_of,
     write_message,
     write_text,
 )
 
 THINKING = ("thinking", "redacted_thinking")
-OWN_BLOCKS = {"tool_use", "tool_result", "image", "document", *THINKING}
+OWN_BLOCKS = {"tool_use", "server_tool_use", "tool_result", "image", "document", *THINKING}
 
 
 def read(item: Json) -> list[Block]:
@@ -29,14 +30,28 @@ def _known(block: Block) -> Block:
     raw = block.raw or {}
     kind = raw.get("type")
     if kind == "tool_use":
-        id, name = str(raw.get("id", "")), str(raw.get("name", ""))
+        id, name = str(raw.get("id") or ""), str(raw.get("name") or "")
         return replace(block, kind="call", text=as_json(raw.get("input", {})), id=id, name=name)
     if kind == "tool_result":
-        id, text = str(raw.get("tool_use_id", "")), text_of(raw.get("content"))
-        return replace(block, kind="result", text=text, id=id, is_error=bool(raw.get("is_error")))
+        result = read_result(raw.get("tool_use_id"), raw.get("content"), raw)
+        return replace(result, is_error=bool(raw.get("is_error")), source=block.source)
     if kind in THINKING:
         return replace(block, kind="reasoning", text=str(raw.get("thinking", "")))
     return block
+
+
+def image(media_type: str, base64: str) -> Json:
+    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": base64}}
+
+
+def alternating(items: Iterable[Json]) -> list[Json]:
+    """What the user says after a step's results joins their message."""
+    joined: list[Json] = []
+    for item in items:
+        if joined and joined[-1]["role"] == item["role"] == "user":
+            item = item | {"content": listed(joined.pop()["content"]) + listed(item["content"])}
+        joined.append(item)
+    return joined
 
 
 def write(blocks: Iterable[Block]) -> list[Json]:

@@ -1,6 +1,7 @@
 """OpenAI's Responses: a flat list, in which each call, result and piece of reasoning is an item."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from .blocks import (
     Block,
@@ -8,6 +9,7 @@ from .blocks import (
     as_json,
     grouped,
     read_content,
+    read_result,
     speaker_of,
     text_of,
     write_message,
@@ -15,19 +17,28 @@ from .blocks import (
 )
 
 OWN_PARTS = {"input_text", "output_text", "input_image", "input_file"}
+_INPUTS = ("arguments", "input", "action", "operation")
 _RESULTS = ("_call_output", "_search_output")
+_TEXT_FIELDS = {
+    "function_call": "arguments",
+    "custom_tool_call": "input",
+    "function_call_output": "output",
+    "custom_tool_call_output": "output",
+    "local_shell_call_output": "output",
+    "apply_patch_call_output": "output",
+}
 
 
 def read(item: Json) -> list[Block]:
     kind, id = str(item.get("type") or "message"), str(item.get("call_id") or "")
     if kind == "message":
         return list(read_content(item, speaker_of(item)))
-    if id and kind.endswith(_RESULTS):
-        return [
-            Block("user", "result", text_of(item.get("output", item.get("tools"))), id, raw=item)
-        ]
-    if id and kind.endswith("_call"):
-        given = next((item[key] for key in ("arguments", "input", "action") if key in item), "")
+    is_paired = id or kind in _TEXT_FIELDS
+    if is_paired and kind.endswith(_RESULTS):
+        output = item.get("output", item.get("tools"))
+        return [read_result(id, [output] if kind == "computer_call_output" else output, item)]
+    if is_paired and kind.endswith("_call"):
+        given = next((item[key] for key in _INPUTS if key in item), "")
         name = str(item.get("name") or kind.removesuffix("_call"))
         return [Block("assistant", "call", as_json(given), id, name, raw=item)]
     if kind == "reasoning":
@@ -37,15 +48,19 @@ def read(item: Json) -> list[Block]:
     return [Block("assistant" if is_reply else "system", "other", as_json(item), raw=item)]
 
 
+def image(media_type: str, base64: str) -> Json:
+    url = f"data:{media_type};base64,{base64}"
+    return {"type": "input_image", "image_url": url, "detail": "auto"}
+
+
 def write(blocks: Iterable[Block]) -> list[Json]:
-    items = []
-    for group in grouped(blocks, _is_item):
-        kind = "output_text" if group[0].role == "assistant" else "input_text"
-        if _is_item(group[0]):
-            items.append(_item(group[0]))
-        else:
-            items.append(write_message(group, lambda block, kind=kind: write_text(block, kind)))  # type: ignore[misc]
-    return items
+    groups = grouped(blocks, _is_item)
+    return [_item(group[0]) if _is_item(group[0]) else _message(group) for group in groups]
+
+
+def _message(blocks: list[Block]) -> Json:
+    kind = "output_text" if blocks[0].role == "assistant" else "input_text"
+    return write_message(blocks, partial(write_text, kind=kind))
 
 
 def _is_item(block: Block) -> bool:
@@ -54,9 +69,8 @@ def _is_item(block: Block) -> bool:
 
 def _item(block: Block) -> Json:
     if block.raw:
-        fields = ("output",) if block.kind == "result" else ("arguments", "input")
         # The fields of a built-in tool have shapes of their own, which no text can stand in for.
-        field = next((f for f in fields if isinstance(block.raw.get(f), str | list)), None)
+        field = _TEXT_FIELDS.get(block.raw["type"])
         return block.raw | {field: block.text} if block.is_edited and field else block.raw
     if block.kind == "result":
         return {"type": "function_call_output", "call_id": block.id, "output": block.text}

@@ -1,12 +1,14 @@
 """Folding for other programs: a list of messages in, the list to send out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import replace
+from math import isnan
 from typing import Any
 
 from ..budget import Limits
-from ..codecs import chat_completions, responses
+from ..codecs import chat_completions
+from ..codecs import messages as anthropic
 from ..codecs.history import History
 from ..conversation import Conversation
 from ..log.chat import Chat
@@ -43,25 +45,27 @@ class Folder:
         self._last: tuple[object, Plan] | None = None
 
     def fold(
-        self, messages: Sequence[Mapping[str, Any]], *, pause: float = 0
+        self, messages: Iterable[Mapping[str, Any]], *, pause: float = 0
     ) -> list[dict[str, Any]]:
         """The messages to send in place of these, which are left unchanged.
 
         `pause` is the seconds since the last call. Once the provider's cache has expired, a fold
         costs nothing.
         """
-        history = History(messages)
+        if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
+            raise ValueError(f"`messages` must be a list, not {type(messages).__name__}.")
+        if not isinstance(pause, int | float) or isnan(pause):
+            raise ValueError(f"`pause` must be a number of seconds, not {pause!r}.")
+        history = History(messages := list(messages))
         planned = self._plan(history, is_cold=pause > CACHE_SECONDS)
         if planned.refusal:
             raise BudgetExceeded(planned.refusal)
         if planned.is_untouched and not self._conversation.setup.asks_notes:
             return [deepcopy(dict(message)) for message in messages]
-        joins = history.codec is chat_completions or bool(history.lead)
-        return deepcopy(
-            history.written(
-                planned.after, planned.prompt, joins_system=joins and history.codec is not responses
-            )
-        )
+        # Anthropic takes its system prompt apart from the list, so none is added there.
+        codec = history.codec
+        joins = codec is chat_completions or (codec is anthropic and bool(history.lead))
+        return deepcopy(history.written(planned.after, planned.prompt, joins_system=joins))
 
     def _plan(self, history: History, *, is_cold: bool) -> Plan:
         conversation = self._conversation

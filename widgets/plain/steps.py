@@ -1,15 +1,10 @@
 """A tool call in words: in one line, and in full."""
 
-import json
-from functools import lru_cache
-
 from foldchat.folding.log.events import Part, ToolCall
 
 from .text import one_line
 
 _LONGEST = 160
-# The arguments that say the most, in the usual tools of coding agents.
-_TELLING = ("command", "cmd", "pattern", "query", "path", "file_path", "url", "description")
 
 
 def name_of(part: Part) -> str:
@@ -29,15 +24,6 @@ def hunks(diff: str) -> list[str]:
     return lines[2:] if is_named else lines
 
 
-@lru_cache(maxsize=4096)
 def _short_form(call: ToolCall) -> str:
-    try:
-        given = json.loads(call.arguments)
-    except (ValueError, RecursionError):
-        given = None
-    said = call.arguments
-    if isinstance(given, dict):
-        values = (given.get(name) for name in (*_TELLING, *given))
-        said = next((value for value in values if value and isinstance(value, str)), "")
     # JSON can spell half of a surrogate pair, which cannot be printed.
-    return f"{call.name} {said}"[:_LONGEST].encode(errors="replace").decode()
+    return f"{call.name} {call.effects.shown}"[:_LONGEST].encode(errors="replace").decode()

@@ -6,11 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from foldchat.folding.codecs import messages as codec
+from foldchat.folding.codecs.blocks import Block, marked
+
 from ..replies import Reasoning, Text
 from .reading import PartialCall, Reader, Words, arguments_text, field_of, reported, shaped, tokens
-from .request import Json, Message, Request, State, json_object, with_breakpoint
+from .request import Json, Message, Request, State
 
-_THINKING = ("thinking", "redacted_thinking")
 _COUNTS = (
     "input_tokens",
     "cache_read_input_tokens",
@@ -23,18 +25,10 @@ _TEXT = {"type": "text"}  # in a call's state: where the reply's text stood
 def encode(request: Request) -> Json:
     sent: list[Json] = []
     for message in request.messages:
-        content = _content(message)
-        if sent and sent[-1]["role"] == message.role == "user":  # it follows a step's results
-            content = _blocks(sent.pop()["content"]) + _blocks(content)
-        sent.append({"role": message.role, "content": content})
-        if message.calls:
-            results = [
-                {"type": "tool_result", "tool_use_id": call.id, "content": call.result}
-                for call in message.calls
-            ]
-            sent.append({"role": "user", "content": results})
-        if message.is_breakpoint:
-            sent[-1] = with_breakpoint(sent[-1], request.target)
+        sent += codec.write(_blocks(message))
+        if message.is_breakpoint and (marker := request.target.cache_marker):
+            sent[-1] = marked(sent[-1], marker)
+    sent = codec.alternating(sent)
     body = {"system": sent.pop(0)["content"]} if sent and sent[0]["role"] == "system" else {}
     body |= {"messages": sent, "max_tokens": request.max_output, "stream": True}
     if request.tools:
@@ -45,28 +39,19 @@ def encode(request: Request) -> Json:
     return body
 
 
-def _blocks(content: str | list[Json]) -> list[Json]:
-    return [_TEXT | {"text": content}] if isinstance(content, str) else content
-
-
-def _content(message: Message) -> str | list[Json]:
-    if not (message.calls or message.pictures):
-        return message.text
-    blocks: list[Json] = [
-        {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
-        for kind, data in message.pictures
-    ]
-    text = [_TEXT | {"text": message.text}] if message.text.strip() else []
+def _blocks(message: Message) -> Iterator[Block]:
+    """A step's text, thinking and calls go back in the order in which they came."""
+    said = [] if message.calls and not message.text.strip() else message.said(codec.image)
     is_placed = any(_TEXT in call.state.before for call in message.calls)
     for call in message.calls:
         for block in call.state.before if is_placed else [*call.state.before, _TEXT]:
             if block == _TEXT:
-                blocks, text = blocks + text, []
-            elif block.get("type") in _THINKING:
-                blocks.append(block)
-        arguments = json_object(call.arguments)
-        blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments})
-    return blocks + text
+                yield from said
+                said = []
+            elif block.get("type") in codec.THINKING:
+                yield Block("assistant", "reasoning", raw=block)
+        yield call.block
+    yield from said + message.results
 
 
 class _Piece(Words):

@@ -5,6 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from foldchat.folding.codecs import chat_completions as codec
+from foldchat.folding.codecs.blocks import marked
+
 from ..replies import Reasoning, Text, Usage
 from .reading import (
     PartialCall,
@@ -17,7 +20,7 @@ from .reading import (
     tokens,
     words_in,
 )
-from .request import Json, Message, Request, function_tools, with_breakpoint
+from .request import Json, Message, Request, function_tools
 
 # Gemini refuses a call with no signature. This is its word for one that another model made.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
@@ -28,47 +31,27 @@ def encode(request: Request) -> Json:
     provider = request.target.provider
     sent: list[Json] = []
     for message in request.messages:
-        sent.append(_message(message, request))
-        for call in message.calls:
-            sent.append({"role": "tool", "tool_call_id": call.id, "content": call.result})
-        if message.is_breakpoint:
-            sent[-1] = with_breakpoint(sent[-1], request.target)
+        sent += _messages(message, request)
+        if message.is_breakpoint and (marker := request.target.cache_marker):
+            sent[-1] = marked(sent[-1], marker)
     body = {"messages": sent, provider.max_tokens_field: request.max_output, "stream": True}
     if provider.stream_usage:
         body["stream_options"] = {"include_usage": True}
     return body | function_tools(request.tools)
 
 
-def _message(message: Message, request: Request) -> Json:
-    provider = request.target.provider
-    sent: Json = {"role": message.role, "content": _content(message)}
-    if provider.dialect == "deepseek" and request.tools and message.role == "assistant":
-        sent["reasoning_content"] = ""  # it refuses a reply that lacks the field
-    if not message.calls:
-        return sent
-    calls = [
-        call.state.call
-        | {
-            "id": call.id,
-            "type": "function",
-            "function": {"name": call.name, "arguments": call.arguments},
-        }
-        for call in message.calls
-    ]
-    if provider.dialect == "gemini":
-        calls[0] = _UNSIGNED | calls[0]
-    state = message.calls[0].state.message
+def _messages(message: Message, request: Request) -> list[Json]:
+    dialect, calls = request.target.provider.dialect, message.calls
+    state = calls[0].state.message if calls else {}
     reasoning = {k: state[k] for k in ("reasoning_content", "reasoning_details") if k in state}
-    return sent | reasoning | {"tool_calls": calls}
-
-
-def _content(message: Message) -> str | list[Json]:
-    if not message.pictures:
-        return message.text
-    images: list[Json] = [
-        {"type": "image_url", "image_url": {"url": picture.url}} for picture in message.pictures
-    ]
-    return [*images, {"type": "text", "text": message.text}] if message.text.strip() else images
+    if dialect == "deepseek" and request.tools and message.role == "assistant":
+        reasoning = {"reasoning_content": ""} | reasoning  # it refuses a reply that lacks the field
+    said = message.said(codec.image, **reasoning)
+    sent = codec.write([*said, *(call.block for call in calls), *message.results])
+    for n, call in enumerate(calls):
+        unsigned = _UNSIGNED if dialect == "gemini" and not n else {}
+        sent[0]["tool_calls"][n] = unsigned | call.state.call | sent[0]["tool_calls"][n]
+    return sent
 
 
 class _Delta(Words):

@@ -1,12 +1,13 @@
-"""What an encoder is given. history.py has made it valid, so an encoder only has to spell it."""
+"""What an encoder is given. history.py has made it valid, so a codec only has to spell it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
-from foldchat.folding.prompt.segments import ToolSpec
+from foldchat.folding.codecs.blocks import Block
+from foldchat.folding.prompt.segments import Speaker, ToolSpec
 
 from ..catalog import Target
 
@@ -30,23 +31,34 @@ class Call(NamedTuple):
     result: str
     state: State
 
+    @property
+    def block(self) -> Block:
+        return Block("assistant", "call", self.arguments, self.id, self.name)
+
 
 class Picture(NamedTuple):
     media_type: str
     base64: str
 
-    @property
-    def url(self) -> str:
-        return f"data:{self.media_type};base64,{self.base64}"
-
 
 class Message(NamedTuple):
-    role: str
+    role: Speaker
     text: str
     pictures: Sequence[Picture] = ()
     calls: Sequence[Call] = ()
     is_breakpoint: bool = False  # the prompt is to be cached up to its end
     state: State | None = None  # of a reply with no calls
+
+    def said(self, image: Callable[[str, str], Json], **fields: Any) -> list[Block]:
+        """Its pictures as a codec spells them, and its text, in a message with those fields."""
+        source = {"role": self.role, "content": "", **fields}
+        pictures = [Block(self.role, "media", raw=image(*each)) for each in self.pictures]
+        text = self.text if self.text.strip() or not pictures else ""
+        return [*pictures, Block(self.role, "text", text, source=source)]
+
+    @property
+    def results(self) -> list[Block]:
+        return [Block("user", "result", call.result, call.id) for call in self.calls]
 
 
 class Request(NamedTuple):
@@ -62,17 +74,6 @@ def json_object(text: str) -> Json | None:
         return msgspec.json.decode(text, type=Json)
     except (ValueError, RecursionError):
         return None
-
-
-def with_breakpoint(message: Json, target: Target) -> Json:
-    """A marker goes on a block, so plain text becomes one."""
-    if not (marker := target.cache_marker):
-        return message
-    is_responses = target.protocol == "responses"
-    field = "content" if "content" in message else "output"  # a tool's result, in Responses
-    content, kind = message[field], "input_text" if is_responses else "text"
-    *blocks, last = [{"type": kind, "text": content}] if isinstance(content, str) else content
-    return message | {field: [*blocks, last | marker]}
 
 
 def function_tools(tools: Sequence[ToolSpec]) -> Json:

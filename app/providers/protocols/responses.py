@@ -6,6 +6,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from foldchat.folding.codecs import responses as codec
+from foldchat.folding.codecs.blocks import Block, marked
+
 from ..replies import Reasoning, Text
 from .reading import (
     PartialCall,
@@ -17,7 +20,7 @@ from .reading import (
     shaped,
     words_in,
 )
-from .request import Json, Message, Request, State, with_breakpoint
+from .request import Json, Message, Request, State
 
 _LEAST_OUTPUT = 16
 _WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-")
@@ -29,9 +32,11 @@ _ENDINGS = ("completed", "incomplete", "failed", "cancelled")
 def encode(request: Request) -> Json:
     sent: list[Json] = []
     for message in request.messages:
-        sent += _items(message)
-        if message.is_breakpoint and sent[-1].get("role") != "assistant":  # a reply takes none
-            sent[-1] = with_breakpoint(sent[-1], request.target)
+        sent += codec.write(_blocks(message))
+        is_reply = sent[-1].get("role") == "assistant"  # which takes no marker
+        if message.is_breakpoint and not is_reply and (marker := request.target.cache_marker):
+            field = "output" if message.calls else "content"
+            sent[-1] = marked(sent[-1], marker, field, "input_text")
     body: Json = {
         "input": sent,
         "max_output_tokens": max(request.max_output, _LEAST_OUTPUT),
@@ -48,40 +53,26 @@ def encode(request: Request) -> Json:
     return body
 
 
-def _items(message: Message) -> Iterator[Json]:
-    said: Json = {"role": message.role, "content": _content(message)}
+def _blocks(message: Message) -> Iterator[Block]:
     if not message.calls:
         state = message.state or State()
-        yield from (item for item in state.before if item.get("type") == "reasoning")
-        yield said | _phase(state.message.get("phase"))
-        return
+        sealed = (item for item in state.before if item.get("type") == "reasoning")
+        yield from (Block("assistant", "reasoning", raw=item) for item in sealed)
+        yield from message.said(codec.image, **_phase(state.message.get("phase")))
     is_said = not message.text.strip()
     for call in message.calls:
         for item in [*call.state.before, {"type": "message"}]:
             if item.get("type") == "reasoning":
-                yield item
+                yield Block("assistant", "reasoning", raw=item)
             elif not is_said:
                 is_said = True
-                yield said | _phase(item.get("phase"))
-        function = {"call_id": call.id, "name": call.name, "arguments": call.arguments}
-        yield {"type": "function_call", **function}
-    for call in message.calls:
-        yield {"type": "function_call_output", "call_id": call.id, "output": call.result}
+                yield from message.said(codec.image, **_phase(item.get("phase")))
+        yield call.block
+    yield from message.results
 
 
 def _phase(phase: str | None) -> Json:
     return {"phase": phase} if phase else {}
-
-
-def _content(message: Message) -> str | list[Json]:
-    if not message.pictures:
-        return message.text
-    images = [
-        {"type": "input_image", "image_url": picture.url, "detail": "auto"}
-        for picture in message.pictures
-    ]
-    text = [{"type": "input_text", "text": message.text}] if message.text.strip() else []
-    return images + text
 
 
 class _Item(Struct):

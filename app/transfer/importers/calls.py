@@ -1,11 +1,12 @@
 """Another program's tool call: as a step with its result, or as text where it has none."""
 
-import json
 import re
 from collections.abc import Iterator
 from os.path import splitext
 from typing import Any, NamedTuple
 
+from foldchat.folding.codecs.blocks import as_json
+from foldchat.folding.effects import outcome_of
 from foldchat.folding.log.events import Outcome, Part, ToolCall
 from foldchat.folding.text.fences import fenced
 from foldchat.widgets.plain.text import plural
@@ -17,7 +18,7 @@ NO_RESULT = "No result was recorded."
 SUMMARY_WIDTH = 60
 SUBJECT_WIDTH = 120
 
-# The argument names that agents' tools share, most telling first.
+# The arguments that `call_text` shows. A chat is known again by that text, so they must not change.
 _PATH = ("file_path", "filePath", "path", "target_file", "notebook_path")
 _SUBJECT = ("pattern", *_PATH, "title", "name", "command", "query", "url", "description")
 _CODE = ("content", "contents", "file_text", "code", "code_edit", "new_source")
@@ -34,31 +35,27 @@ class Result(NamedTuple):
     outcome: Outcome = ""
 
 
-def tool_call(name: str, arguments: Any, id: Any = None) -> ToolCall:
+def tool_call(name: str, arguments: object, id: str = "") -> ToolCall:
     """`arguments` is an object, its JSON, or the bare code that an interpreter was given."""
-    if isinstance(arguments, str) and not isinstance(parse_value(arguments), dict):
-        arguments = {"code": arguments, "language": name}
-    if not isinstance(arguments, str):
-        arguments = json.dumps(arguments if isinstance(arguments, dict) else {}, ensure_ascii=False)
-    return ToolCall(str(id or ""), name, arguments)
+    if not isinstance(parse_value(text := as_json(arguments)), dict):
+        text = as_json({"code": text, "language": name} if text else {})
+    return ToolCall(id, name or "unnamed", text)
 
 
 def step_part(call: ToolCall, result: Result | None, folder: str) -> Part:
     """A call with its result, and the row that stands for them: `Read src/io.py · 212 lines`."""
     _, text, outcome = result or Result(call.id, NO_RESULT, "stopped")
-    arguments = parse_value(call.arguments) or {}
-    subject = _first(arguments, _SUBJECT)
-    for separator in "/\\" if folder else "":
-        subject = subject.removeprefix(folder + separator)
-    diff = "" if outcome else "\n".join(_diffs(arguments))
+    outcome, subject = outcome_of(text) or outcome, call.effects.shown
+    if folder:
+        subject = subject.removeprefix(folder.replace("\\", "/") + "/")
+    diff = "" if outcome else "\n".join(_diffs(parse_value(call.arguments) or {}))
     if outcome:
         size = str(outcome) if result else "no result"
     elif diff:
         marks = [line[:1] for line in diff.split("\n")]
         size = f"+{marks.count('+')} −{marks.count('-')}"
     else:
-        written = _first(arguments, _CODE) if _first(arguments, _PATH) else ""
-        size = plural(len((written or text).splitlines()), "line")
+        size = plural(len((call.effects.written or text).splitlines()), "line")
     what = f"{shortened(call.name, SUMMARY_WIDTH)} {shortened(subject, SUMMARY_WIDTH)}".strip()
     summary = f"{what} · {size}"
     return Part(text, kind="tool", call=call, summary=summary, outcome=outcome, diff=diff)

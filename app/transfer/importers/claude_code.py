@@ -6,8 +6,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from foldchat.folding.log.events import Outcome
-
 from .calls import Result
 from .content import Content, Piece, content_text, pieces_of
 from .files import Item, readable
@@ -32,10 +30,6 @@ _RELAYED = re.compile(
     r"(?:\n\n(?:Please address this message|IMPORTANT: After completing)[^\n]*)?\n?\Z",
     re.DOTALL,
 )
-_OUTCOMES: dict[str, Outcome] = {
-    "The user doesn't want to": "declined",
-    "[Request interrupted by user": "stopped",
-}
 
 
 class _Message(Struct):
@@ -55,6 +49,7 @@ class _Entry(Struct, rename="camel"):
     message: _Message | str | None = None
     attachment: _Attachment | None = None
     cwd: Any = None
+    timestamp: Any = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
@@ -116,6 +111,7 @@ def read(items: list[Item], skipped: Skipped) -> list[Recorded]:
 
 
 def _add(transcript: Transcript, entry: _Entry, skipped: Skipped) -> None:
+    transcript.at(entry.timestamp)
     text = "" if entry.is_queued else content_text(entry.content, Skipped())
     pieces = pieces_of(entry.content, skipped)
     if entry.type == "assistant":
@@ -140,8 +136,7 @@ def _cleaned(piece: Piece, skipped: Skipped) -> Iterator[Piece]:
     if isinstance(piece, str):
         yield _typed(without(_OTHER_NOTE, "client notes", text, skipped).rstrip(), skipped)
     else:
-        known = (outcome for start, outcome in _OUTCOMES.items() if text.startswith(start))
-        yield Result(piece.id, text, next(known, piece.outcome))
+        yield piece._replace(text=text)
     yield from relayed
 
 

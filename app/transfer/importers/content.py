@@ -1,11 +1,13 @@
 """What a recorded message holds: texts, tool calls, their results, and parts that are left out."""
 
-import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
+from foldchat.folding.codecs import messages
+from foldchat.folding.codecs.blocks import Block, is_typed
 from foldchat.folding.log.events import ToolCall
 
 from .calls import Result, call_text, tool_call
@@ -28,12 +30,6 @@ _LEFT_OUT = (
 class _Part(Struct):
     type: str = "text"
     text: str | None = None
-    name: str | None = None
-    id: Any = None
-    input: Any = None
-    tool_use_id: Any = None
-    content: Any = None
-    is_error: Any = None
 
 
 # OpenAI and Anthropic both give a string or typed parts.
@@ -42,23 +38,28 @@ Piece = str | ToolCall | Result
 
 
 def pieces_of(content: Content, skipped: Skipped) -> list[Piece]:
-    pieces = (_piece(part, skipped) for part in _parts(content, skipped))
+    pieces = (piece_of(block, skipped) for block in _blocks(content, skipped))
     return [piece for piece in pieces if piece != ""]
 
 
 def content_text(content: Content, skipped: Skipped) -> str:
     """With each call as a line, and without results."""
-    return joined(*(_as_text(part, skipped) for part in _parts(content, skipped)))
+    return joined(*(as_text(block, skipped) for block in _blocks(content, skipped)))
 
 
-def result_of(id: Any, content: Any, skipped: Skipped, *, is_error: bool = False) -> Result:
-    """A result is text, typed parts, or any other JSON."""
-    is_typed = isinstance(content, list) and all(map(_is_plain_part, content))
-    if is_typed or isinstance(content, str | None):
-        text = content_text(content, skipped)
-    else:
-        text = json.dumps(content, ensure_ascii=False)
-    return Result(str(id or ""), text, "failed" if is_error else "")
+def piece_of(block: Block, skipped: Skipped) -> Piece:
+    if block.kind == "call":
+        return tool_call(block.name, block.text, block.id)
+    if block.kind == "result":
+        text = content_text(block.content, skipped) if is_typed(block.content) else block.text
+        return Result(block.id, text, "failed" if block.is_error else "")
+    return as_text(block, skipped)
+
+
+def as_text(block: Block, skipped: Skipped) -> str:
+    if block.kind == "call":
+        return call_text(tool_call(block.name, block.text))
+    return block.text if block.kind == "text" else left_out((block.raw or {})["type"], skipped)
 
 
 def joined(*texts: str) -> str:
@@ -75,32 +76,15 @@ def left_out(kind: str, skipped: Skipped) -> str:
     return ""
 
 
-def _is_plain_part(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("type"), str)
-
-
-def _parts(content: Content, skipped: Skipped) -> Iterator[_Part]:
+def _blocks(content: Content, skipped: Skipped) -> Iterator[Block]:
+    """A file may hold what no provider would take, so each part is tidied and read by itself."""
     for value in content if isinstance(content, list) else [content]:
         if isinstance(value, str | None):
-            yield _Part(text=value)
+            yield Block("user", "text", value or "")
             continue
         with skipped.if_unreadable("parts"):
-            yield Item(value, "a part of a message").read(_Part)
-
-
-def _piece(part: _Part, skipped: Skipped) -> Piece:
-    kind = part.type.strip().lower()
-    if kind.endswith("tool_use"):
-        return tool_call(part.name or "unnamed", part.input, part.id)
-    if kind.endswith("tool_result"):
-        return result_of(part.tool_use_id, part.content, skipped, is_error=bool(part.is_error))
-    return _as_text(part, skipped)
-
-
-def _as_text(part: _Part, skipped: Skipped) -> str:
-    kind = part.type.strip().lower()
-    if kind in ("text", "input_text", "output_text"):
-        return part.text or ""
-    if kind.endswith("tool_use"):
-        return call_text(tool_call(part.name or "unnamed", part.input, part.id))
-    return left_out(kind, skipped)
+            part = Item(value, "a part of a message").read(_Part)
+            # A tool that the server ran is a step like any other.
+            kind = re.sub(r".*(?=tool_(?:use|result)$)", "", part.type.strip().lower())
+            tidy = value | {"type": kind, "text": part.text or ""}
+            yield from messages.read({"role": "user", "content": [tidy]})

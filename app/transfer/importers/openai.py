@@ -3,11 +3,12 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
-from foldchat.folding.log.events import ToolCall
+from foldchat.folding.codecs import chat_completions, responses
+from foldchat.folding.codecs.blocks import Block, Json
 
-from .calls import call_text, tool_call
-from .content import Content, Piece, content_text, joined, pieces_of, result_of
+from .content import Content, Piece, as_text, content_text, joined, piece_of, pieces_of
 from .files import Item, readable
 from .records import Recorded, Skipped
 from .transcript import Transcript
@@ -18,23 +19,14 @@ _USER_ROLES = ("user", "human")
 _ROLES = (*_USER_ROLES, "assistant", "ai", "model", *_SYSTEM_ROLES, *_TOOL_ROLES)
 
 
-class _Function(Struct):
-    name: str
-    arguments: Any = None
-
-
-class _Call(Struct):
-    function: _Function | None = None
-    id: Any = None
-
-
 class _Message(Struct):
     role: str
     content: Content = None
     refusal: str | None = None
-    tool_calls: list[_Call] | None = None
-    function_call: _Function | None = None
+    tool_calls: list[Json] | None = None
+    function_call: Json | None = None
     tool_call_id: Any = None
+    time: Any = None
     reasoning: Any = None
     reasoning_content: Any = None
 
@@ -71,9 +63,10 @@ def _recorded(
     system = [content_text(own_system, skipped)]
     begun = False
     for position, message in readable(map(_as_message, items), _Message, skipped):
+        transcript.at(message.time)
         if message.role in _TOOL_ROLES:
-            result = result_of(message.tool_call_id, message.content, skipped)
-            transcript.add_exact("user", None, [result], position)
+            [result] = chat_completions.read(asdict(message))
+            transcript.add_exact("user", None, [piece_of(result, skipped)], position)
         elif message.role in _SYSTEM_ROLES and begun:
             skipped["system messages in mid-chat"] += 1
         elif message.role in _SYSTEM_ROLES:
@@ -88,28 +81,30 @@ def _recorded(
 
 def _as_message(item: Item) -> Item:
     """The Responses API lists calls, results and reasoning as items with no role."""
-    kind, id = item.get("type"), item.get("call_id")
-    if kind == "function_call":
-        message = {"role": "assistant", "tool_calls": [{"id": id, "function": item.value}]}
-    elif kind == "function_call_output":
-        message = {"role": "tool", "tool_call_id": id, "content": item.get("output")}
-    elif kind == "reasoning":
-        message = {"role": "assistant", "content": [item.value | {"content": None}]}
-    else:
+    if item.has("role") or item.text("type") in (None, "", "message"):
         return item
-    return item if item.has("role") else Item(message, item.place)
+    [block] = responses.read(item.value)
+    if block.kind == "reasoning":
+        return Item({"role": "assistant", "content": [{"type": "reasoning"}]}, item.place)
+    if block.kind == "result":
+        return Item(
+            {"role": "tool", "tool_call_id": block.id, "content": block.content}, item.place
+        )
+    if block.kind == "call":
+        return Item(chat_completions.write([replace(block, raw=None)])[0], item.place)
+    return item
 
 
-def _calls(message: _Message) -> list[ToolCall]:
-    listed = [*(message.tool_calls or []), _Call(message.function_call)]
-    return [tool_call(c.function.name, c.function.arguments, c.id) for c in listed if c.function]
+def _calls(message: _Message) -> list[Block]:
+    return [call for call in chat_completions.read_calls(asdict(message)) if call.name]
 
 
 def _pieces(message: _Message, skipped: Skipped) -> list[Piece]:
     """An empty string is still a message, so that a list which alternates stays as it is."""
     skipped["reasoning blocks"] += bool(message.reasoning or message.reasoning_content)
     refusal = [message.refusal] if message.refusal else []
-    pieces = [*pieces_of(message.content, skipped), *refusal, *_calls(message)]
+    calls = (piece_of(call, skipped) for call in _calls(message))
+    pieces = [*pieces_of(message.content, skipped), *refusal, *calls]
     if pieces or isinstance(message.content, str):
         return pieces or [""]
     skipped["messages with no content"] += not message.content
@@ -119,5 +114,5 @@ def _pieces(message: _Message, skipped: Skipped) -> list[Piece]:
 def _text(message: _Message) -> str | None:
     """For the outline."""
     text = content_text(message.content, Skipped())
-    text = joined(text, message.refusal or "", *map(call_text, _calls(message)))
+    text = joined(text, message.refusal or "", *(as_text(c, Skipped()) for c in _calls(message)))
     return text if text or isinstance(message.content, str) else None

@@ -42,6 +42,8 @@ class Recorded:
     images: dict[str, bytes] = field(default_factory=dict)  # by hash
     # The messages as format 1 read them, if that differs. Its imports are known by them.
     outline: list[dict[str, Any]] | None = None
+    # By message, the seconds from the last reply until it, or its last result, had come.
+    pauses: dict[int, float] = field(default_factory=dict)
 
     @property
     def characters(self) -> int:

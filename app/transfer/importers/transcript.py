@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,6 +17,7 @@ from .content import Piece
 from .records import Recorded, Skipped, shortened
 
 TITLE_WIDTH = 60
+_LATEST = 1e11  # seconds. A larger time is in some other unit
 
 _PORTABLE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)  # what every provider takes back
 
@@ -29,6 +32,12 @@ class Transcript:
     def __init__(self, skipped: Skipped, folder: str = "") -> None:
         """Summaries give paths from `folder`, where the recorded agent worked."""
         self._kept, self._outline = _Turns(skipped, folder), _Turns(Skipped())
+
+    def at(self, time: object) -> None:
+        """Sets when the next messages were written: in seconds, or as an ISO date."""
+        with suppress(ValueError, OverflowError, OSError):
+            time = datetime.fromisoformat(time).timestamp() if isinstance(time, str) else time
+        self._kept.now = time if isinstance(time, int | float) and 0 < time < _LATEST else None
 
     def add(self, role: str, text: str, pieces: Iterable[Piece] | None = None) -> None:
         """Adds a message without its surrounding blank lines, unless nothing else is left."""
@@ -49,6 +58,7 @@ class Transcript:
             system=self._kept.within_limit(system),
             positions=[turn.position for turn in self._kept.turns],
             outline=None if outline == messages else outline,
+            pauses=self._kept.pauses,
         )
 
 
@@ -78,6 +88,9 @@ class _Turns:
 
     def __init__(self, skipped: Skipped, folder: str = "") -> None:
         self.turns: list[_Turn] = []
+        self.pauses: dict[int, float] = {}
+        self.now: float | None = None
+        self._replied: float | None = None
         self._skipped, self._folder = skipped, folder
         self._step = _Turn("assistant", 0)  # the newest turn with calls
         self._by_id: dict[str, _Call] = {}
@@ -96,6 +109,10 @@ class _Turns:
             else:
                 texts = self._turn(speaker, position).texts
                 texts += [self.within_limit(piece)] if piece else []
+            if speaker == "assistant" and not isinstance(piece, Result):
+                self._replied = self.now
+            elif self.now and self._replied and self.now >= self._replied and self.turns:
+                self.pauses[len(self.turns) - 1] = self.now - self._replied
         self._skipped["replies before the first question"] += is_early
 
     def messages(self) -> list[dict[str, Any]]:

@@ -83,9 +83,9 @@ def test_a_call_is_never_parted_from_its_results(preset, steps_per_turn):
 def test_content_parts_survive_folding():
     last = user([{"type": "text", "text": "Back to the first task: what is this?"}, IMAGE])
     folded = Folder(window=8_000).fold([*coding_chat(100), last])
-    text, image = folded[-1]["content"]
-    assert image == IMAGE and text["text"].endswith("what is this?")
-    assert "Original text from earlier" in text["text"]
+    *recalled, text, image = folded[-1]["content"]
+    assert [text, image] == last["content"]
+    assert "Original text from earlier" in recalled[0]["text"]
 
 
 def test_what_cannot_fit_raises_and_the_folder_goes_on():
@@ -108,6 +108,9 @@ def test_a_result_larger_than_the_window_is_cut_to_fit_and_says_so():
         ({"role": "tool", "content": "42"}, "follows no tool call"),
         (user(42), "string or a list"),
         (user(["text"]), "string or a list"),
+        ({"role": "assistant", "tool_calls": 3}, "tool calls must be a list"),
+        ({"type": "function_call_output", "call_id": "a"}, "follows no tool call"),
+        (user([{"type": "tool_result", "tool_use_id": "a"}]), "follows no tool call"),
     ],
 )
 def test_a_malformed_message_is_refused_every_time(message, why):
@@ -124,3 +127,64 @@ def test_a_malformed_message_is_refused_every_time(message, why):
 def test_a_bad_setting_is_named(options, why):
     with pytest.raises(ValueError, match=why):
         Folder(**options)
+
+
+@pytest.mark.parametrize(
+    ("messages", "pause", "why"),
+    [
+        (None, 0, "must be a list, not NoneType"),
+        ("Hi", 0, "must be a list, not str"),
+        ({"messages": []}, 0, "must be a list, not dict"),
+        ([], "5", "number of seconds"),
+        ([], float("nan"), "number of seconds"),
+    ],
+)
+def test_a_bad_argument_is_named(messages, pause, why):
+    with pytest.raises(ValueError, match=why):
+        Folder().fold(messages, pause=pause)
+
+
+def test_any_iterable_will_do():
+    assert Folder().fold(iter(coding_chat(3))) == coding_chat(3)
+
+
+def test_a_fold_comes_sooner_once_the_cache_has_expired():
+    def first_fold(pause):
+        messages, folder = [user("Find the bug")], Folder()
+        for number in range(99):
+            messages += tool_step(number, rows=200)
+            if folder.fold(messages, pause=pause) != messages:
+                return number
+
+    assert first_fold(301) < first_fold(300)
+
+
+def test_joined_system_messages_keep_their_marker_and_fields():
+    marked = {"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}
+    lead = [{"role": "system", "content": [marked], "name": "a"}, SYSTEM | {"role": "developer"}]
+    messages = [*lead, user("Always use tabs"), *coding_chat(61)[1:]]
+    first, second, *_ = Folder(window=4_000).fold(messages)
+    assert (first["role"], first["name"], second["role"]) == ("system", "a", "user")
+    assert first["content"][0] == marked and "Always use tabs" in first["content"][2]["text"]
+
+
+def test_with_anthropics_blocks_the_rules_lead_the_first_message():
+    image = {"type": "image", "source": {}}
+    messages = [user("Always use tabs"), *coding_chat(60)[1:], user([image])]
+    first = Folder(window=4_000).fold(messages)[0]
+    assert first["role"] == "user" and first["content"].startswith("Rules and facts")
+
+
+def test_hidden_lines_are_asked_for_from_the_first_call():
+    system, asked = Folder(notes=True).fold([SYSTEM, user("Hi")])
+    assert system["content"].startswith("Be brief.\n\n") and "<!-- task:" in system["content"]
+    assert asked == user("Hi")
+
+
+def test_a_system_message_in_mid_chat_is_always_sent_and_the_latest_stands_last():
+    messages = coding_chat(81)
+    for at, mode in ((30, "Plan only."), (20, "You may edit."), (10, "Plan only.")):
+        messages.insert(at, {"role": "system", "content": mode})
+    folded = Folder(window=4_000).fold(messages)
+    modes = [each["content"] for each in folded if each["role"] == "system"]
+    assert modes[-2:] == ["You may edit.", "Plan only."]

@@ -109,3 +109,28 @@ def test_foldchats_export_passes_through(read):
 def test_a_newer_export_is_refused_whatever_its_shape(read):
     with pytest.raises(FoldchatError, match="newer release"):
         read({"format": "foldchat", "version": EXPORT_VERSION + 1, "messages": 3})
+
+
+def test_the_items_of_responses_become_steps(read):
+    items = [
+        user("go"),
+        {"type": "reasoning", "summary": []},
+        {"type": "function_call", "call_id": "a", "name": "shell", "arguments": '{"cmd": "ls"}'},
+        {"type": "custom_tool_call", "call_id": "b", "name": "exec", "input": "({cmd: 'make'})"},
+        {"type": "function_call_output", "call_id": "a", "output": "x.py"},
+        {"type": "custom_tool_call_output", "call_id": "b", "output": "Exit code: 2"},
+    ]
+    reading = read(items)
+    summaries = [part.summary for part in reading.chats[0].messages[1]["parts"]]
+    assert summaries == ["shell ls · 1 line", "exec make · failed"]
+    assert reading.skipped == {"reasoning blocks": 1}
+
+
+@pytest.mark.parametrize(
+    ("time", "pauses"),
+    [(1_000, {2: 400}), ("1970-01-01T00:16:40Z", {2: 400}), ("soon", {}), (1, {}), (1e15, {})],
+)
+def test_a_pause_runs_from_a_reply_to_the_next_request(read, time, pauses):
+    step = reply(None, tool_calls=[{"function": {"name": "act"}}], time=600)
+    said = [user("a") | {"time": 5}, step, {"role": "tool", "content": "ok", "time": 630}]
+    assert read([*said, user("b") | {"time": time}]).chats[0].pauses == {1: 30} | pauses
