@@ -28,7 +28,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     margin: Annotated[float, Meta(ge=0, le=0.5)] = 0.07
     trigger: Share = 0.9
-    target: Share = 0.5
+    target: Share = 0.6
     working_size: Size = 80_000
     fold_to: Size = 22_000
     code_tokens: Size = 4_600

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..budget import Budget
 from ..log.chat import Chat
-from ..log.events import Action, Adapted, Called, Dropped, Event, Folded
+from ..log.events import Action, Adapted, Called, Dropped, Event, Folded, Kind
 from ..log.ids import NO_REF, Ref, message_ref, task_ref
 from ..log.messages import Draft
 from ..policy import MOST_STEPS
@@ -192,8 +192,8 @@ def _fold_if_due(scratch: _Scratch) -> None:
         _batch(scratch, why, budget.target, 0 if setup.policy.every_turns else view.history / 8)
     elif why := timing.why_finished(chat, setup, view):
         events = tuple(render.fold_all(chat, view.finished, setup))
-        kind = "fold" if len(events) == 1 and isinstance(events[0], Folded) else "batch"
-        scratch.try_fold(Action(events, kind, why, _first_ref(events)), view.in_finished / 2)  # type: ignore[arg-type]
+        kind: Kind = "fold" if len(events) == 1 and isinstance(events[0], Folded) else "batch"
+        scratch.try_fold(Action(events, kind, why, _first_ref(events)), view.in_finished / 2)
 
 
 def _batch(scratch: _Scratch, why: str, target: int, least: float = 0) -> None:

@@ -16,8 +16,9 @@ from ..selection import rank, render
 
 SMALLEST_FOLD = 500  # tokens
 DEPTH = 0.5  # a fold must free this share of what it leaves
-COLD = 0.25
+COLD_DEPTH = 0.25  # the same, once the cache has expired
 SMALL_MISS = 2_500  # tokens: too few for a finished task to wait for
+SMALL_MISS_IF_CLAIMED = 600  # work that only the model calls done is often taken up again
 # In mid-run a fold also costs the reasoning that a provider has bound to the prefix.
 MID_RUN = 1.5
 HOLD = 3  # rounds for which what was restored is left alone
@@ -70,7 +71,7 @@ def why_batch(chat: Chat, setup: Setup, budget: Budget, view: Outlook, needed: i
         return "this preset folds by the number of turns" if is_due else ""
     if view.history > budget.trigger:
         return f"history passed {policy.trigger:.0%} of its allowance"
-    if view.spare < max(SMALLEST_FOLD, (COLD if setup.is_cold else DEPTH) * left):
+    if view.spare < max(SMALLEST_FOLD, (COLD_DEPTH if setup.is_cold else DEPTH) * left):
         return ""
     if budget.fixed + view.history + needed > budget.total:
         return "it makes room for what you ask about"
@@ -90,10 +91,9 @@ def why_finished(chat: Chat, setup: Setup, view: Outlook) -> str:
         return ""
     notes = (chat.folds.notes.get(number) for number in view.finished)
     is_agreed = any(chat.message(n).stage == "conclusion" for n in view.finished)
-    small = 600 if not is_agreed and any(note and note.done for note in notes) else SMALL_MISS
-    if left <= small:
-        return "it is finished, and the cache miss is small"
-    return ""
+    is_claimed = not is_agreed and any(note and note.done for note in notes)
+    is_small = left <= (SMALL_MISS_IF_CLAIMED if is_claimed else SMALL_MISS)
+    return "it is finished, and the cache miss is small" if is_small else ""
 
 
 def _why_pays(chat: Chat, setup: Setup, spare: int, left: int) -> str:

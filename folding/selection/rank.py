@@ -29,13 +29,20 @@ NEWEST_STEPS = 2
 LOOK_BACK = 80  # messages
 LOOK_BACK_CALLS = 150
 LABEL_TOKENS = 8
+CODE_BESIDE_CALLS = 0.15  # of the room
 NOVEL = 0.6  # code with less than this share of lines that no newer block holds is an old version
 LONGEST_PLAN = 200  # turns
 LONGEST_LIST = 4_000  # characters
 MOST_INTERRUPTIONS = 8
 _ITEM = re.compile(r"(?:^ *[-*•] |(?:^|(?<=\s))\(?\d{1,2}[.)、](?!\d))", re.MULTILINE)
+
+# What an item is worth, beside a read.
 _USE: dict[Verb, float] = {"read": 1, "write": 1, "instruct": 3}
-OTHER, HALF, OWN, SIZE, EDITED, NOV, TOPIC = 0.25, 40, 1e9, 0.3, 2, 0.5, 0
+OTHER_CALL = 0.25
+PASTE = 0.3
+EDITED = 2  # its file was changed
+CLOSED = 0.5  # its task was closed, and left
+HALVED_AFTER = 40  # messages since its file was last touched
 
 
 class Item(NamedTuple):
@@ -111,7 +118,7 @@ def working_set(chat: Chat, staying: Collection[int], code_room: int, room: int)
     sent = lines_in(chat, staying)
     calls = list(_calls(chat, staying))
     if calls:
-        code_room = min(code_room, int(room * 0.15))
+        code_room = min(code_room, int(room * CODE_BESIDE_CALLS))
     code = _best(_code(chat, staying, set(sent)), sent, code_room)
     return code + _best(calls, sent, room - sum(item.tokens for item in code))
 
@@ -150,8 +157,9 @@ def _calls(chat: Chat, staying: Collection[int]) -> Iterator[Item]:
             if number in staying or chat.mark(number, index):
                 continue
             last_touch = max([number, *map(touched.__getitem__, files)])
-            worth = _USE.get(effects.verb, OTHER) * (fresh + 0.02) ** NOV / part.tokens**SIZE
-            worth /= (1 + (now - last_touch) / HALF) * (1 + (now - number) / OWN)
+            # A large result is likelier to hold the next line, so size counts little against it.
+            worth = _USE.get(effects.verb, OTHER_CALL) * (fresh + 0.02) ** 0.5 / part.tokens**0.3
+            worth /= 1 + (now - last_touch) / HALVED_AFTER
             worth *= EDITED if any(name in chat.messages.writes for name in files) else 1
             excerpt = Excerpt(number, index, 0, len(part.text))
             yield Item(worth * _standing(chat, number), excerpt, _size(part), lines)
@@ -191,7 +199,7 @@ def _code(chat: Chat, staying: Collection[int], seen: set[int]) -> Iterator[Item
         )
         is_paste = message.role == "user" and not any(p.kind == "file" for p in message.parts)
         if number not in staying:
-            worth *= _standing(chat, number) * (0.3 if is_paste else 1)
+            worth *= _standing(chat, number) * (PASTE if is_paste else 1)
             yield Item(worth, block.excerpt(number, index), tokens, block.lines)
 
 
@@ -208,9 +216,6 @@ def _recency(chat: Chat, number: int) -> float:
 def _standing(chat: Chat, number: int) -> float:
     task = chat.tasks[chat.task_of(number)]
     return CLOSED if task.state == "closed" and task.id != chat.tasks.current else 1
-
-
-CLOSED = 0.5
 
 
 def open_blocks(chat: Chat, numbers: Iterable[int]) -> Iterator[tuple[int, int, Block]]:

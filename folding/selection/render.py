@@ -22,6 +22,8 @@ from .thinning import surplus
 
 ARCHIVED_TITLES = 30
 NAMES_SHARE = 0.13  # of `code_tokens`
+ARGUMENTS_SHARE = 0.1  # of the working set's room
+LEAST_ROOM = 0.7  # of the target, however large the messages that stay in any case
 THIN_TO = 0.7  # of their share: thinning rewrites the oldest digests, so it should be rare
 SHORTEST_STUBBED = 320  # characters: a shorter text is hardly longer than its stub
 LEFT_OUT = "[{:,} characters are left out here. They were sent in the real call.]"
@@ -40,7 +42,7 @@ def batch(chat: Chat, setup: Setup, target: int) -> tuple[Event, ...]:
     staying = set(verbatim(chat, policy)).difference(going)
     code_room, room = rooms(setup, target, size(chat, sorted(staying)))
     for_names = int(code_room * NAMES_SHARE)
-    for_arguments = int(room * 0.1)
+    for_arguments = int(room * ARGUMENTS_SHARE)
     chosen = rank.working_set(
         chat, staying, code_room - for_names, room - for_names - for_arguments
     )
@@ -79,7 +81,7 @@ def rooms(setup: Setup, target: int, staying: int) -> tuple[int, int]:
     policy = setup.policy
     if not policy.keep_code:
         return 0, 0
-    room = max(int(target * (1 - policy.digest_share)) - staying, int(target * 0.5))
+    room = max(int(target * (1 - policy.digest_share)) - staying, int(target * LEAST_ROOM))
     return min(policy.code_tokens, room), room
 
 

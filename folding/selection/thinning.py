@@ -95,7 +95,7 @@ def _worth(chat: Chat, number: int, text: str, is_main: bool, policy: Policy) ->
     if message.is_step:
         return BARE
     if message.role == "user":
-        return max(_of_request(message.text, policy.short_turn), 4 * is_main)
+        return max(_of_request(message.text, policy.short_turn), SHORT_TURN * is_main)
     is_result = is_main or was_tried(chat, number) or names_a_cause(text[:1_000])
     if number in chat.folds.notes:
         return RESULT if is_result else NOTE
