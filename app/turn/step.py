@@ -39,11 +39,11 @@ KILLED = (
     "The client was shut down while this call was running. Check its effects before you repeat it.",
 )
 _LACKS = {
-    "more than the budget holds": "That is too much to send at once. Ask for fewer messages.",
+    "more than the budget holds": "No more fits. Ask for the rest by ids such as m12.1, or words.",
     "text that you closed": "The user has closed some of that text, so it is left out.",
 }
 NOTHING_FOLDED = "No folded text matches. Whatever is not folded is in the chat above."
-RECALL_SHARE = 4  # a recall takes at most a quarter of the budget
+RECALL_SHARE = 4  # a recall may take a quarter of the budget, however little is free
 
 
 class Step:
@@ -114,7 +114,9 @@ class Step:
 
     def _recall(self, query: str) -> str:
         chat, setup = self._session.chat, self._session.setup
-        room = int(setup.limits.input_budget(setup.policy) / setup.limits.ratio) // RECALL_SHARE
+        budget = setup.limits.input_budget(setup.policy)
+        free = budget * setup.policy.trigger - chat.calls[-1].estimate
+        room = int(max(budget / RECALL_SHARE, free / len(self._calls)) / setup.limits.ratio)
         in_place = set(verbatim(chat, setup.policy))
         found, lack = look_up(chat, query, in_place, setup.policy, room)
         self._sources = tuple(sorted({place for each in found for place in _places(chat, each)}))
