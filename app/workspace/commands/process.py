@@ -20,8 +20,9 @@ STOP_SECONDS = 5  # what runs as another user cannot be killed, and is not waite
 # Nobody is there to answer an editor, a pager or a prompt.
 _UNATTENDED = {
     "TERM": "dumb",
-    "GIT_EDITOR": "true",  # takes the message that git proposes, so a rebase or merge goes on
-    **dict.fromkeys(["EDITOR", "VISUAL"], "false"),
+    # These take the message or plan that git proposes, so a rebase or merge goes on.
+    **dict.fromkeys(["GIT_EDITOR", "GIT_SEQUENCE_EDITOR"], "true"),
+    **dict.fromkeys(["EDITOR", "VISUAL", "HGEDITOR", "SVN_EDITOR", "KUBE_EDITOR"], "false"),
     **dict.fromkeys(["PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "AWS_PAGER"], "cat"),
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",  # which also turns off core.askPass

@@ -21,8 +21,9 @@ class RunCommand(Tool):
     name = "run_command"
     level = "edit"
     description = (
-        "Run a shell command in the project's folder, with no input, for up to "
-        f"{shell.MAX_SECONDS} seconds. Gives its output and exit status. The user approves each."
+        "Run a shell command in the project's folder, with no input, editor or terminal, for up to "
+        f"{shell.MAX_SECONDS} seconds. Gives its output and exit status. cd and variables do not "
+        "last; a job started with `> FILE 2>&1 &` does. The user approves each."
     )
     command: str
 

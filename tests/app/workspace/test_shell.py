@@ -127,10 +127,12 @@ async def test_git_waits_for_no_editor(gate, monkeypatch):
         "echo 1 > a; git add a; git commit -qm base; git checkout -qb side; echo 2 > a; "
         "git commit -qam side; git checkout -q main; echo 3 > a; git commit -qam main; "
         "git checkout -q side; git rebase main; echo 4 > a; git add a; "
-        "git config core.editor 'sleep 600;'"
+        "git config core.editor 'sleep 600;'; git config sequence.editor 'sleep 600;'"
     )
     subprocess.run(setup, shell=True, cwd=gate.folder, check=True, capture_output=True)
-    text = (await run("git rebase --continue && git log --format=%s", gate)).text
+    text = (
+        await run("git rebase --continue && git rebase -i main && git log --format=%s", gate)
+    ).text
     assert text.endswith("side\nmain\nbase\n[exit status 0]")
 
 
