@@ -18,6 +18,12 @@ _STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\]++|\\.)*+"?|,(?=\s*[}\]])', re.DO
 _ESCAPE_OR_CONTROL = re.compile(r"(\\.)|[\x00-\x1f]", re.DOTALL)
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 _WRAPPERS = ("arguments", "parameters", "args", "input")
+_ALSO_CALLED = {  # by the tools that models were trained on
+    "path": ("file_path", "filepath", "filePath", "filename", "file"),
+    "old": ("old_string", "old_str", "old_text", "oldString"),
+    "new": ("new_string", "new_str", "new_text", "newString"),
+    "command": ("cmd",),
+}
 
 
 def repaired_arguments(written: str, tool: type[Tool]) -> str:
@@ -28,6 +34,9 @@ def repaired_arguments(written: str, tool: type[Tool]) -> str:
     try:
         given = _unwrapped(written, tool.name)
         for field in msgspec.structs.fields(tool):
+            for other in _ALSO_CALLED.get(field.name, ()):
+                if other in given and field.name not in given:
+                    given[field.name] = given.pop(other)
             if field.name in given and issubclass(str, field.type):
                 given[field.name] = _as_text(field.name, given)
         return msgspec.json.encode(given).decode()

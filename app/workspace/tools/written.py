@@ -13,11 +13,14 @@ from .calls import TOOLS
 from .repair import Arguments, valid_json, wrapped_in
 
 _NAME = r"(?P<name>[\w.-]{1,64})"
-_KNOWN = rf"(?P<known>{'|'.join(tool.name for tool in TOOLS)})"
-# Marks that only a call has, outside quotes; or a line that starts JSON with a tool's name.
+_NAMES = "|".join(tool.name for tool in TOOLS)
+_KNOWN = rf"(?P<known>{_NAMES})"
+# Marks that only a call has, outside quotes; a reply that starts as a call in Python; or a line
+# that starts JSON with a tool's name.
 _START = re.compile(
     r"(?<![`'\"])(?:<function=[\w.-]+>|<invoke name=\"|<tool_call>\s*(?:[{\[]|\w+\s*<arg_key>)"
     r"|\[TOOL_CALLS\]\s*(?:\[|\w+[\[{])|<\|python_tag\|>\s*\{)"
+    rf"|\A\s*(?:```tool_code\s*)?\[?(?:print\(default_api\.)?(?:{_NAMES})\(\w+="
     r"|^[ \t]*+(?:\[\s*+)?\{(?:[^\[\]]{0,120}?[\s,{])?"
     rf"\"(?:name|tool)\":\s*\"(?:functions\.)?{_KNOWN}\"(?!,\s*\"description\")",
     re.MULTILINE,

@@ -70,6 +70,8 @@ def test_such_a_call_needs_the_usual_approval_and_tools(ask):
         f"A call looks like this:\n```json\n{CALL}\n```",
         f"Counting.<tool_call>{CALL}</tool_call>",
         CALL[:-1],
+        '[run_command(command="echo ran >> tally")]',
+        '```tool_code\nprint(default_api.run_command(command="echo ran >> tally"))\n```',
         f"{CALL}\n{CALL[:-5]}",
         XML.removesuffix("</function>"),
         XML.replace("</parameter>", "<parameter=more>x</parameter>"),
@@ -90,6 +92,7 @@ def test_in_doubt_nothing_runs_and_the_model_is_told_once(ask, server, text):
         f"Like so:\n```json\n{CALL}\n```\nThat would count.",
         f"{XML}\nis how Qwen writes it.",
         f"> {CALL}",
+        'Call read_file(path="a") to see it.',
         "Qwen wraps a call in <tool_call> and `<function=run_command>`.",
         '{"name": "Ada", "arguments": {}}',
         '{"name": "recall", "value": 0.9}',
@@ -123,6 +126,9 @@ EDIT = {"path": "t.go", "old": "\treturn 1", "new": "\treturn 2"}
         f"```json\n{json.dumps(EDIT)}\n```",
         json.dumps({"name": "edit_file", "arguments": EDIT}),
         repr(EDIT),
+        json.dumps(
+            dict(zip(["file_path", "old_string", "new_string"], EDIT.values(), strict=True))
+        ),
     ],
 )
 def test_arguments_with_one_meaning_are_repaired_and_sent_back_so(ask, server, written):
@@ -158,8 +164,9 @@ def test_a_value_that_the_server_parsed_is_text_again(ask, server, name, new, te
         repr(EDIT).replace("2", "\\d"),
         json.dumps(EDIT).replace("2", "2 \\\n"),
         "[" * 5_000,
+        json.dumps(EDIT | {"new_string": "other"}),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_nothing_is_completed_or_guessed(ask, written):
     assert "✗" in ask(tool_reply(tool_call("edit_file", written))).err
