@@ -17,7 +17,7 @@ from ..errors import FoldchatError
 from ..session.disk import part_of, through_gate
 from ..session.services import Services
 from ..workspace import Attachment
-from ..workspace.attaching.files import some
+from ..workspace.disk.places import some
 from ..workspace.disk.reading import MAX_BYTES
 from ..workspace.gate.masks import masked_note, masks_in
 

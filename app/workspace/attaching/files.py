@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from ...errors import FoldchatError
-from ..disk.decoding import Decoded
 from ..disk.ignoring import files_under
-from ..disk.places import origin_of
+from ..disk.places import origin_of, printable, some
 from ..disk.reading import MAX_BYTES, Attachment, NotText, TooLarge, read_file, unreadable
+from ..disk.text_file import MAX_FILE_BYTES
 from ..gate.names import BY_NAME, has_secret_name
 from .pictures import is_image, read_image
 from .syntax import Mention, mentions_in
@@ -22,10 +23,9 @@ if TYPE_CHECKING:
 
 MAX_FILES = 200
 MAX_IMAGES = 5
-MOST_NAMED = 12
-MAX_BYTES_FOR_RANGE = 20_000_000
 LINES_ABOVE = 200  # of a range, in which a private key may begin
 
+_OR_AS_TEXT = "or put it in `backticks` to send it as text."
 _GLOB = re.compile(r"[*?\[]")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9})|:\d+)?")  # 10:5 is a compiler's line and column
 # A decorator has dots too, so an extension alone marks a path only if it is a familiar one.
@@ -46,11 +46,11 @@ def gather(
     text: str, folder: Path, tell: Tell = lambda note: None, gate: "Gate | None" = None
 ) -> list[Attachment]:
     """`tell` gets a sentence for whatever is named and not attached, or is not what it seems."""
-    folder = folder.resolve()
+    reader = _Reader(folder.resolve(), gate, tell)
     found: dict[str, Attachment] = {}
     size = 0
     for candidates in mentions_in(text):
-        for attachment in _mentioned(candidates, folder, tell, gate):
+        for attachment in reader.mentioned(candidates):
             if attachment.name not in found:
                 found[attachment.name] = attachment
                 size += len(attachment.text.encode())
@@ -82,7 +82,7 @@ def read_again(name: str, origin: str, folder: Path, gate: "Gate") -> Attachment
     folder = folder.resolve()
     if not (mention := _attached_as(name, origin, folder)):
         raise FoldchatError(f"{name} was attached from another folder.")
-    found = _named(_locate(mention.path, folder), mention, folder, gate)
+    found = _Reader(folder, gate).named(_locate(mention.path, folder), mention.lines)
     if len(found.text.encode()) > MAX_BYTES:
         raise TooLarge(f"{name} is over the limit of {MAX_BYTES // 10**6} MB.")
     return found
@@ -96,33 +96,106 @@ def _attached_as(name: str, origin: str, folder: Path) -> Mention | None:
 
 def project_rules(folder: Path) -> Attachment | None:
     path = folder / "AGENTS.md"
-    rules = _whole(path, folder) if os.path.isfile(path) else None
+    rules = _Reader(folder, None).named(path) if os.path.isfile(path) else None
     return rules if rules and rules.text.strip() else None
 
 
-def _mentioned(
-    candidates: list[Mention], folder: Path, tell: Tell, gate: "Gate | None"
-) -> Iterable[Attachment]:
-    for mention in candidates:
-        path = _locate(mention.path, folder)
-        if os.path.isdir(path):
-            return _files(mention, path, ("**",), folder, tell, gate)
-        if os.path.lexists(path):
-            _tell_of_link(path, folder, tell)
-            return [_named(path, mention, folder, gate)]
-    meant = next((each for each in candidates if _plainly_a_path(each, folder)), None)
-    if meant is None:
-        if _MAYBE_A_PATH.fullmatch(typed := candidates[0].path):
-            tell(f"@{typed} is no file here, so it attaches nothing and stays text.")
-        return []
-    if _GLOB.search(meant.path):
-        path = _locate(meant.path, folder)
+@dataclass
+class _Reader:
+    folder: Path
+    gate: "Gate | None"
+    tell: Tell = lambda note: None
+
+    def mentioned(self, candidates: list[Mention]) -> Iterable[Attachment]:
+        for mention in candidates:
+            path = _locate(mention.path, self.folder)
+            if os.path.isdir(path):
+                return self._files(mention, path, ("**",))
+            if os.path.lexists(path):
+                self._tell_of_link(path)
+                return [self.named(path, mention.lines)]
+        meant = next((each for each in candidates if _plainly_a_path(each, self.folder)), None)
+        if meant is None:
+            if _MAYBE_A_PATH.fullmatch(typed := candidates[0].path):
+                self.tell(f"@{typed} is no file here, so it attaches nothing and stays text.")
+            return []
+        if not _GLOB.search(meant.path):
+            raise FoldchatError(f"There is no file {meant.path}. Correct the path, {_OR_AS_TEXT}")
+        path = _locate(meant.path, self.folder)
         base = next(parent for parent in path.parents if os.path.isdir(parent))
-        return _files(meant, base, path.relative_to(base).parts, folder, tell, gate)
-    raise FoldchatError(
-        f"There is no file {meant.path}. Correct the path, or put it in `backticks` to send it "
-        "as text."
-    )
+        return self._files(meant, base, path.relative_to(base).parts)
+
+    def named(self, path: Path, lines: str = "") -> Attachment:
+        name, origin = self._name(path), origin_of(path)
+        if is_image(path) and not lines:
+            return replace(read_image(path, name), origin=origin)
+        read = read_file(path, name, MAX_FILE_BYTES if lines else MAX_BYTES)
+        secret = BY_NAME * (has_secret_name(path.name) or has_secret_name(os.path.realpath(path)))
+        found = Attachment(name, read.text, "file", secret, origin, guess=read.guess)
+        return self._range(found, lines) if lines else found
+
+    def _range(self, file: Attachment, typed: str) -> Attachment:
+        name, numbers = file.name, _RANGE.fullmatch(typed)
+        first, last = (int(numbers[1]), int(numbers[2] or numbers[1])) if numbers else (0, 0)
+        if not 1 <= first <= last:
+            raise FoldchatError(f"{typed} is not a range of lines. Write @{name}:10-40.")
+        # Not splitlines: editors do not count a form feed as the end of a line.
+        lines = file.text.removesuffix("\n").split("\n")
+        if first > (end := len(lines)):
+            raise FoldchatError(f"{name} ends at line {end}. Start the range there or earlier.")
+        last = min(last, end)
+        if self.gate and not file.secret:  # what marks a secret may stand above the range
+            above = max(0, first - LINES_ABOVE)
+            lines[above:last] = self.gate.mask("\n".join(lines[above:last])).split("\n")
+        span = f"{first}-{last}" if last > first else first
+        return replace(file, name=f"{name}:{span}", text="\n".join(lines[first - 1 : last]) + "\n")
+
+    def _files(self, mention: Mention, base: Path, glob: tuple[str, ...]) -> Iterator[Attachment]:
+        if mention.lines:
+            raise FoldchatError(f"A range of lines needs one file, and {mention.path} is not one.")
+        self._tell_of_link(base)
+        empty, left = True, dict[str, list[str]]()
+
+        def leave_out(path: str, why: str) -> None:
+            left.setdefault(why, []).append(self._name(Path(path)) + "/" * path.endswith("/"))
+
+        try:
+            for path in files_under(base, glob, left_out=leave_out):
+                try:
+                    if is_image(path):
+                        leave_out(str(path), "an image is attached only by name")
+                    elif self._was_ignored(path) and not self._was_ignored(base):
+                        leave_out(str(path), "ignored by git until the model changed that")
+                    else:
+                        yield self.named(path)
+                        empty = False
+                except NotText:
+                    leave_out(str(path), "binary")
+                except TooLarge:
+                    leave_out(str(path), f"over {MAX_BYTES // 10**6} MB")
+        except OSError as error:
+            raise unreadable(self._name(Path(error.filename or base)), error) from error
+        if empty:
+            fault = f"@{mention.path} matches no text file that .gitignore allows."
+            raise FoldchatError(f"{fault} Name a file, {_OR_AS_TEXT}")
+        if left:
+            listed = "; ".join(f"{some(names)} ({why})" for why, names in left.items())
+            self.tell(f"@{mention.path} leaves out {listed}.")
+
+    def _was_ignored(self, path: Path) -> bool:
+        return bool(self.gate and self.gate.was_ignored(self._name(path)))
+
+    def _tell_of_link(self, path: Path) -> None:
+        to = Path(os.path.realpath(path))
+        if path.is_relative_to(self.folder) and not to.is_relative_to(self.folder):
+            self.tell(f"{self._name(path)} leads out of the working folder, to {self._name(to)}.")
+
+    def _name(self, path: Path) -> str:
+        """The same however the path was typed, so that a newer copy is known as such."""
+        home = os.path.expanduser("~")
+        if path.is_relative_to(self.folder):
+            return printable(path.relative_to(self.folder))
+        return printable("~" / path.relative_to(home) if path.is_relative_to(home) else path)
 
 
 def _plainly_a_path(mention: Mention, folder: Path) -> bool:
@@ -139,112 +212,5 @@ def _plainly_a_path(mention: Mention, folder: Path) -> bool:
     return bool(in_a_folder or ranged or starred or path.endswith("/") or _FILE_NAME.search(path))
 
 
-def _files(
-    mention: Mention,
-    base: Path,
-    glob: tuple[str, ...],
-    folder: Path,
-    tell: Tell,
-    gate: "Gate | None",
-) -> Iterator[Attachment]:
-    if mention.lines:
-        raise FoldchatError(f"A range of lines needs one file, and {mention.path} is not one.")
-    _tell_of_link(base, folder, tell)
-    empty = True
-    watcher = None if gate and gate.was_ignored(_name(base, folder)) else gate  # asked for by name
-    left: dict[str, list[str]] = {}
-
-    def leave_out(path: str, why: str) -> None:
-        left.setdefault(why, []).append(_name(Path(path), folder) + "/" * path.endswith("/"))
-
-    try:
-        for path in files_under(base, glob, left_out=leave_out):
-            try:
-                if is_image(path):
-                    leave_out(str(path), "an image is attached only by name")
-                    continue
-                if watcher and watcher.was_ignored(_name(path, folder)):
-                    leave_out(str(path), "ignored by git until the model changed that")
-                    continue
-                yield _whole(path, folder)
-                empty = False
-            except NotText:
-                leave_out(str(path), "binary")
-            except TooLarge:
-                leave_out(str(path), f"over {MAX_BYTES // 10**6} MB")
-    except OSError as error:
-        raise unreadable(_name(Path(error.filename or base), folder), error) from error
-    if empty:
-        raise FoldchatError(
-            f"@{mention.path} matches no text file that .gitignore allows. Name a file, or put it "
-            "in `backticks` to send it as text."
-        )
-    if left:
-        listed = "; ".join(f"{some(names)} ({why})" for why, names in left.items())
-        tell(f"@{mention.path} leaves out {listed}.")
-
-
-def _tell_of_link(path: Path, folder: Path, tell: Tell) -> None:
-    target = Path(os.path.realpath(path))
-    if path.is_relative_to(folder) and not target.is_relative_to(folder):
-        tell(f"{_name(path, folder)} leads out of the working folder, to {_name(target, folder)}.")
-
-
-def some(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _named(path: Path, mention: Mention, folder: Path, gate: "Gate | None") -> Attachment:
-    if mention.lines:
-        return _lines(path, mention, folder, gate)
-    if is_image(path):
-        return replace(read_image(path, _name(path, folder)), origin=origin_of(path))
-    return _whole(path, folder)
-
-
-def _whole(path: Path, folder: Path) -> Attachment:
-    name = _name(path, folder)
-    return _attachment(path, name, read_file(path, name))
-
-
-def _attachment(path: Path, name: str, read: Decoded) -> Attachment:
-    return Attachment(name, read.text, "file", _why_secret(path), origin_of(path), guess=read.guess)
-
-
-def _why_secret(path: Path) -> str:
-    return BY_NAME * (has_secret_name(path.name) or has_secret_name(os.path.realpath(path)))
-
-
-def _lines(path: Path, mention: Mention, folder: Path, gate: "Gate | None") -> Attachment:
-    name = _name(path, folder)
-    numbers = _RANGE.fullmatch(mention.lines)
-    first, last = (int(numbers[1]), int(numbers[2] or numbers[1])) if numbers else (0, 0)
-    if not 1 <= first <= last:
-        raise FoldchatError(f"{mention.lines} is not a range of lines. Write @{name}:10-40.")
-    read = read_file(path, name, MAX_BYTES_FOR_RANGE)
-    # Not splitlines: editors do not count a form feed as the end of a line.
-    lines = read.text.removesuffix("\n").split("\n")
-    if first > len(lines):
-        raise FoldchatError(f"{name} ends at line {len(lines)}. Start the range there or earlier.")
-    last = min(last, len(lines))
-    if gate and not _why_secret(path):  # what shows a line to be secret may stand above the range
-        above = max(0, first - LINES_ABOVE)
-        lines[above:last] = gate.mask("\n".join(lines[above:last])).split("\n")
-    text = "\n".join(lines[first - 1 : last]) + "\n"
-    span = f"{first}-{last}" if last > first else first
-    return _attachment(path, f"{name}:{span}", read._replace(text=text))
-
-
 def _locate(typed: str, folder: Path) -> Path:
     return Path(os.path.normpath(folder / os.path.expanduser(typed)))
-
-
-def _name(path: Path, folder: Path) -> str:
-    """The same however the path was typed, so that a newer copy is known as such."""
-    home = os.path.expanduser("~")
-    if path.is_relative_to(folder):
-        path = path.relative_to(folder)
-    elif path.is_relative_to(home):
-        path = "~" / path.relative_to(home)
-    return os.fsencode(path).decode(errors="replace")

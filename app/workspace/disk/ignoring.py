@@ -73,11 +73,6 @@ def walk(top: Path, depth: int | None = None) -> Iterator[tuple[str, str]]:
         pending += reversed(folders)
 
 
-def ignored_under(folder: Path) -> list[str]:
-    """Paths from `folder`. An ignored folder is one path, with no slash at its end."""
-    return [path.removesuffix("/") for path, why in walk(folder) if why == IGNORED]
-
-
 def files_under(
     folder: Path, glob: tuple[str, ...], *, left_out: LeftOut = lambda path, why: None
 ) -> Iterator[Path]:

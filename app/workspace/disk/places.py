@@ -11,7 +11,14 @@ from typing import NamedTuple
 
 from ...errors import FoldchatError
 
-_PLAIN = str.maketrans("‘’“”‐‑‒–—−", "''\"\"------")
+# Characters that look the same, the plainest first.
+ALIKE = (
+    "'\u2018\u2019\u201a\u201b\u2032\u02bc",
+    '"\u201c\u201d\u201e\u201f\u2033',
+    "-\u2010\u2011\u2012\u2013\u2014\u2015\u2212",
+    " \u00a0\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
+)
+_PLAIN = {ord(char): chars[0] for chars in ALIKE for char in chars}
 
 
 class Place(NamedTuple):
@@ -29,6 +36,11 @@ class Place(NamedTuple):
 def printable(path: Path | str) -> str:
     """A name on disk need not be valid text."""
     return os.fsencode(path).decode(errors="replace")
+
+
+def some(names: list[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def locate(typed: str, folder: Path) -> Place:
@@ -49,9 +61,8 @@ def _as_on_disk(path: Path, folder: Path) -> Path:
     found = Path()
     for part in path.parts:
         alike = []
-        if not os.path.lexists(found / part) and Path(os.path.realpath(found)).is_relative_to(
-            folder
-        ):
+        is_inside = Path(os.path.realpath(found)).is_relative_to(folder)
+        if is_inside and not os.path.lexists(found / part):
             with suppress(OSError):
                 alike = [name for name in os.listdir(found) if look_of(name) == look_of(part)]
         if len(alike) > 1:
@@ -66,8 +77,7 @@ def look_of(name: str) -> str:
     if name.isascii():
         return name
     shown = (c for c in name.translate(_PLAIN) if unicodedata.category(c) != "Cf")
-    plain = (" " if unicodedata.category(c) == "Zs" else c for c in shown)
-    return unicodedata.normalize("NFC", "".join(plain))
+    return unicodedata.normalize("NFC", "".join(shown))
 
 
 @contextmanager

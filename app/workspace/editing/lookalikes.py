@@ -6,14 +6,10 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 from unicodedata import normalize
 
+from ..disk.places import ALIKE
+
 LONGEST = 10_000  # characters; the pattern for more is slow to compile
-_ALIKE = (
-    "'\u2018\u2019\u201a\u201b\u2032\u02bc",
-    '"\u201c\u201d\u201e\u201f\u2033',
-    "-\u2010\u2011\u2012\u2013\u2014\u2015\u2212",
-    " \u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
-    *(char + chr(ord(char) + 0xFEE0) for char in "!(),:;?"),  # full width
-)
+_ALIKE = (*ALIKE, *(char + chr(ord(char) + 0xFEE0) for char in "!(),:;?"))  # and at full width
 _UNSEEN = "[\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]*"
 _UNIT = re.compile(r"\.\.\.|.", re.DOTALL)
 

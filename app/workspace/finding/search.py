@@ -14,7 +14,7 @@ from foldchat.widgets.plain.text import plural
 from ...errors import FoldchatError
 from ..disk.globs import glob_regexes
 from ..disk.ignoring import IGNORED, NO_ACCESS, walk
-from ..disk.places import Place, locate, look_of, printable
+from ..disk.places import Place, locate, look_of, printable, some
 from ..disk.text_file import MAX_FILE_BYTES, load, shown
 from ..gate.masks import MASK, Masker
 from ..gate.names import has_secret_name
@@ -161,8 +161,7 @@ def _some(paths: list[str], why: str) -> str:
         folders = sum(path.endswith("/") for path in paths)
         counts = {"file": len(paths) - folders, "folder": folders}
         return " and ".join(plural(count, noun) for noun, count in counts.items() if count)
-    more = f" and {len(paths) - MOST_NAMED:,} more" if len(paths) > MOST_NAMED else ""
-    return ", ".join(printable(path or ".") for path in paths[:MOST_NAMED]) + more
+    return some([printable(path or ".") for path in paths], MOST_NAMED)
 
 
 def _choices_in(pattern: str) -> list[str]:

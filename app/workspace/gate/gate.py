@@ -9,12 +9,12 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from ...errors import FoldchatError
-from ..disk.ignoring import ignored_under
+from ..disk.ignoring import IGNORED, walk
 from ..disk.places import Place, locate
 from ..disk.reading import read_file
 from ..disk.text_file import TextFile, load
-from .approval import Ask
-from .guard import allow, why_sensitive
+from .approval import Ask, Question
+from .guard import require, why_sensitive
 from .masks import MASK, Masker, masks_in
 from .memory import Memory
 from .names import BY_NAME, has_secret_name
@@ -149,12 +149,9 @@ class Gate:
 
     # Files that need a yes
 
-    async def reach(self, typed: str, ask: Ask, verb: str) -> Place:
-        return (await self._reach(typed, ask, verb))[0]
-
     async def open_text(self, typed: str, ask: Ask, verb: str) -> TextFile:
         """With its real text. A yes to reading a file such as .env releases the values in it."""
-        place, why = await self._reach(typed, ask, verb)
+        place, why = await self.reach(typed, ask, verb)
         file = await asyncio.to_thread(load, place)
         if why == BY_NAME and verb in ("read", "search"):
             self.release(masks_in(await asyncio.to_thread(self.mask, file.text, place.name)))
@@ -185,7 +182,7 @@ class Gate:
         del self._masker.unignored[name]
         self._memory.change_unignored(remove=[self.folder.resolve() / name])
 
-    async def _reach(self, typed: str, ask: Ask, verb: str) -> tuple[Place, str]:
+    async def reach(self, typed: str, ask: Ask, verb: str) -> tuple[Place, str]:
         """Asks before anything is known of a sensitive file: even "no match" would tell of it."""
 
         def look() -> tuple[Place, str]:
@@ -196,14 +193,15 @@ class Gate:
 
         place, why = await asyncio.to_thread(look)
         if why:
-            await allow(ask, verb, place.name, why)
+            question = Question("sensitive", f"{verb} {place.name}", f"{why[0].upper()}{why[1:]}.")
+            await require(ask, question, f"{place.name} is withheld: {why}")
             if self._masker.was_ignored(place.name) and os.path.isdir(place.path):
                 self._masker.unignored[place.name] = False
         return place, why
 
     def _ignored(self) -> set[str]:
         with suppress(FoldchatError):  # if git fails, no file can be read either
-            return set(ignored_under(self.folder.resolve()))
+            return {path.rstrip("/") for path, why in walk(self.folder.resolve()) if why == IGNORED}
         return set()
 
     def _compare(self, before: set[str]) -> None:

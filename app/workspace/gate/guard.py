@@ -22,11 +22,6 @@ async def require(ask: Ask, question: Question, so: str) -> None:
         raise Declined(f"The user declined, so {so}.{reason}")
 
 
-async def allow(ask: Ask, verb: str, what: str, why: str) -> None:
-    question = Question("sensitive", f"{verb} {what}", f"{why[0].upper()}{why[1:]}.")
-    await require(ask, question, f"{what} is withheld: {why}")
-
-
 def why_sensitive(place: Place) -> str:
     """Going by its name, both as it was typed and with links resolved. "" if it is not."""
     as_typed = Path(os.path.normpath(place.folder / os.path.expanduser(place.typed)))

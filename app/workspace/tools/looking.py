@@ -99,7 +99,7 @@ class SearchFiles(Tool):
         if await asyncio.to_thread(lambda: os.path.isfile(locate(path, means.folder).path)):
             place = (await means.gate.open_text(path, means.ask, "search")).place
         else:
-            place = await means.gate.reach(path, means.ask, "search")
+            place, _ = await means.gate.reach(path, means.ask, "search")
         found = await search_files(place, self.pattern, await asyncio.to_thread(means.gate.masker))
         return self.result(found.text, f"{found.total} match{'' if found.total == 1 else 'es'}")
 
