@@ -184,9 +184,8 @@ def _story(chat: Chat, task: int, entries: Sequence[Entry], has_start: bool) -> 
     checks = {subject_of(entry): at for at, entry in enumerate(entries) if entry[0] == "check"}
     edited = max((at for at, entry in enumerate(entries) if entry[0] == "changed"), default=0)
     for at in sorted(checks.values()):
-        rows.append(
-            f"{_label('check')}: {entries[at][1]}{', before the last change' * (at < edited)}"
-        )
+        caveat = ", before the last change" if at < edited else ""
+        rows.append(f"{_label('check')}: {entries[at][1]}{caveat}")
     rows += _files("read", _once([*changed, *read])[len(changed) :])
     return "\n".join([*rows, f"names: {', '.join(names)}"] if names else rows)
 

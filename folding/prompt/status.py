@@ -53,7 +53,8 @@ class Status:
                     self._parts.setdefault(segment.ref, "recalled")
                 else:
                     self._parts[segment.ref] = "sent"
-                    self._whole.add(number)
+                    if segment.section != "system":  # instructions outlast their message
+                        self._whole.add(number)
 
     def standing(self, number: int, part: int = 0) -> Standing:
         mark = self.chat.mark(number, part)

@@ -3,8 +3,9 @@ import random
 import pytest
 
 from foldchat.app.replay.demo import script
-from tests.support.core import until
+from tests.support.core import configure, prose, until
 from tests.support.screen import running
+from tests.support.server import reply
 
 ORIGINAL = script()[0][1]
 
@@ -68,6 +69,25 @@ async def test_the_palette_asks_for_what_a_command_needs(folded):
         await ui.sees("/restore ID")
         await ui.do("t1")
         assert ui.chat.marks == {"t1": "restored"}
+
+
+async def test_a_restore_that_does_not_fit_asks_first(ready, home):
+    configure(home, ready, "window = 8000")
+    async with running() as ui:
+        for number in range(8):
+            ready.queue(reply(prose(f"job{number}", 80)))
+            await ui.say("go on")
+        await ui.do("/new")
+        await ui.do("/close t1")
+        await ui.enter("/restore t1")
+        await ui.sees("Not all of t1 fits", "16 messages")
+        await ui.press("escape")
+        assert not ui.chat.marks
+        await ui.enter("/restore t1")
+        await ui.sees("Not all of t1 fits")
+        await ui.press("y")
+        await ui.sees("Restored t1 · +")
+        assert "job7" in next_prompt(ui) and "Step 9 of the job0" not in next_prompt(ui)
 
 
 async def test_the_log_jumps_to_a_decision_and_undoes_that_one(folded):

@@ -30,7 +30,7 @@ def test_stable_text_comes_first_and_only_the_users_words_are_system_text():
     sections = [s.section for s in prompt.segments if s.section != "frame"]
     order = ["system", "rules", "pins", "digests", "history", "message"]
     assert [name for name, _ in groupby(sections)] == order
-    assert [s.ref for s in prompt.segments if s.section == "digests"] == ["t3", "t2"]
+    assert [s.ref for s in prompt.segments if s.section == "digests"] == ["t2", "t3"]
     system, record, *_ = prompt.as_text()
     assert system["content"].endswith("- Always use type hints")
     assert record["role"] == "user" and "background, not a request" in record["content"]
