@@ -88,7 +88,7 @@ PRESETS = {
     "balanced": Policy(),
     "careful": Policy(
         working_size=120_000,
-        fold_to=32_000,
+        fold_to=40_000,
         code_tokens=8_000,
         patience=2.5,
         recall_tokens=1_200,
