@@ -27,14 +27,13 @@ CODECS: dict[str, Codec] = {
 
 def codec_of(items: Sequence[Mapping[str, Any]]) -> Codec:
     """Going by their shape. Plain text is the same in all three."""
-    for item in items:
-        if not isinstance(item, Mapping):
-            continue
+    mappings = [item for item in items if isinstance(item, Mapping)]
+    if any(item.get("role") in ("tool", "function") or item.get("tool_calls") for item in mappings):
+        return chat_completions  # some of its servers have blocks that are named as Anthropic's
+    for item in mappings:
         content = item.get("content")
         parts = content if isinstance(content, list | tuple) else ()
         kinds = {str(part.get("type")) for part in parts if isinstance(part, Mapping)}
-        if item.get("role") in ("tool", "function") or item.get("tool_calls"):
-            break
         if kinds & messages.OWN_BLOCKS:
             return messages
         if kinds & responses.OWN_PARTS or ("type" in item and "role" not in item):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from foldchat.folding.codecs import CODECS, chat_completions, messages, responses
+from foldchat.folding.codecs import CODECS, chat_completions, codec_of, messages, responses
 from foldchat.folding.codecs.blocks import Block
 from foldchat.folding.codecs.history import MEDIA_TOKENS, History
 from tests.support.agents import AGENTS_MD, MARKER, PIXELS, REMINDER, text
@@ -41,6 +41,12 @@ def test_a_step_that_is_made_here_is_read_back(codec):
 )
 def test_what_is_odd_or_unknown_comes_back_as_it_was(codec, item):
     assert codec.write(codec.read(item)) == [item]
+
+
+def test_calls_tell_the_protocol_better_than_blocks():
+    thought = {"role": "assistant", "content": [{"type": "thinking", "thinking": []}]}
+    assert codec_of([ASKED, thought]) is messages
+    assert codec_of([ASKED, thought, {"role": "tool", "content": "ok"}]) is chat_completions
 
 
 def test_a_shortened_result_keeps_its_other_fields():
