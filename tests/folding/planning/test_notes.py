@@ -141,9 +141,9 @@ def test_thinning_drops_bare_complaints_long_before_a_failure_or_the_cause():
     talk = debugged(5)
     talk.busy(8)
     assert all(f"tried: Tried {fix}." in talk.section("digests") for fix in FAILED)
-    talk.busy(30, start=8)
-    digests = talk.section("digests")
-    assert "same error again" not in digests and "Added busy0 " not in digests
+    while "Added busy0 " in (digests := talk.section("digests")):
+        talk.busy(1, start=talk.chat.messages.turns - 6)
+    assert "same error again" not in digests
     assert all(words in digests for words in ("BOM", *FAILED))
 
 

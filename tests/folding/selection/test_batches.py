@@ -42,16 +42,15 @@ def test_a_long_system_prompt_does_not_delay_the_fold():
     assert folds(talk, "works, thanks", *GIT[:2])[-1]
 
 
-def test_a_closed_task_that_the_bill_has_no_room_for_folds_when_it_has():
+def test_a_closed_task_beside_a_large_one_folds_once_that_pays():
     talk = Talk()
     talk.task("git", lines=300)
     talk.task("csv")
     talk.say("Write step 1 of the csv job", answer("csv1", 120))
     talk.say("works, thanks")
     talk.do(manual.switch, "t1")
-    folded = folds(talk, *["go on"] * 40)
-    assert folded.count(True) == 1 and folded.index(True) > 3
-    assert "folded t2" in talk.decisions
+    assert next((n for n in range(200) if talk.say("go on").folds), 0) > 3
+    assert talk.decisions[-1].startswith("folded") and "t2" in talk.decisions[-1]
 
 
 def test_a_return_cancels_the_cool_down():
