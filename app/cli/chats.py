@@ -40,7 +40,7 @@ MOST_LISTED = 20
 STATS_EXAMPLES = """\b
 Examples:
   foldchat stats
-  foldchat stats parser --json | jq .saved_share
+  foldchat stats parser --json | jq .bill_saved_share
 """
 EXPORT_EXAMPLES = """\b
 Examples:
@@ -119,14 +119,14 @@ def _total_stats(usage: dict[str, Activity], as_json: bool) -> None:
     elif not (total.calls or total.imported):
         write("No call has been made yet. Run `foldchat`, or `foldchat import FILE`.")
     else:
-        headings = ("chat", "turns", "sent", "saved", *USAGE_HEADINGS, "cost saved")
+        headings = ("chat", "requests", "sent", *USAGE_HEADINGS, "cost saved", "of bill")
         write("\n".join([*table([headings, *(_stats_row(*item) for item in each.items())]), ""]))
         _write_summary(total)
 
 
 def _stats_row(name: str, stats: Stats) -> tuple[str, ...]:
-    tokens = (f"{stats.turns:,}", f"~{stats.sent:,}", percent(stats.saved_share))
-    return (name, *tokens, *usage_cells(stats), price(stats.saved_cost, is_estimate=True))
+    saved = price(stats.saved_cost, is_estimate=True), percent(stats.bill_saved_share)
+    return (name, f"{stats.requests:,}", f"~{stats.sent:,}", *usage_cells(stats), *saved)
 
 
 def _write_summary(stats: Stats) -> None:

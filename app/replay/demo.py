@@ -54,9 +54,12 @@ def recap(calls: Sequence[Called]) -> list[tuple[str, str]]:
     verdict = ": too short a chat to pay" if totals.saved_cost < 0 else ""
     return [
         ("Last request", f"~{last.estimate:,} tokens, where full history is ~{last.full:,}"),
-        ("Whole chat", f"~{totals.used:,} tokens in place of ~{totals.full:,}: {share} saved"),
+        (
+            "All input",
+            f"~{totals.full - totals.saved:,} tokens, not ~{totals.full:,}: {share} less",
+        ),
         ("It took", f"~{totals.hidden:,} tokens of hidden lines, and {missed}"),
-        ("Bill, all in", f"~{paid} against ~{full} at example prices{verdict}"),
+        ("Whole bill", f"~{paid} against ~{full} at example prices{verdict}"),
     ]
 
 

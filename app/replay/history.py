@@ -1,20 +1,25 @@
 """A chat's past: its state at each request, and its messages as another preset would have them."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from foldchat.folding.library.folder import CACHE_SECONDS
+from foldchat.folding.library.replay import Player
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action, Called, Message, Role
 from foldchat.folding.log.messages import Draft
+from foldchat.folding.planning.planner import Plan
 from foldchat.folding.policy import Policy
 from foldchat.folding.prompt.assembly import Setup
 from foldchat.folding.text.hidden import shown
 from foldchat.folding.text.tokens import Count
+
+from ..transfer.importers import Recorded
 
 
 class Moment(NamedTuple):
@@ -70,6 +75,37 @@ class History:
         return self.at(next(later, len(self.log)))
 
 
+class TimedPlayer(Player):
+    """A request is known by the index of its last message. Before the `cold`, the cache expired."""
+
+    def __init__(
+        self,
+        chat: Chat,
+        setup: Setup,
+        cold: Container[int],
+        tell: Callable[[int, Plan], None] = lambda *_: None,
+    ) -> None:
+        super().__init__(chat, setup)
+        self._cold, self._tell = cold, tell
+
+    def replay(self, draft: Draft | None, hidden: int = 0) -> Plan:
+        index = len(self.chat.messages) - (draft is None)
+        self.setup = dataclasses.replace(self.setup, is_cold=index in self._cold)
+        planned = super().replay(draft, hidden)
+        self._tell(index, planned)
+        return planned
+
+
+def cold_requests(recorded: Recorded) -> set[int]:
+    return {index for index, pause in recorded.pauses.items() if pause > CACHE_SECONDS}
+
+
+def cold_in(log: Sequence[Action]) -> set[int]:
+    """Of a chat's own requests, those that were made with no cache left."""
+    counts = [0, *accumulate(sum(isinstance(e, Message) for e in a.events) for a in log)]
+    return {counts[end] - 1 for end, call, _ in History(log).moments() if not call.full_cached}
+
+
 def uses_lines(policy: Policy) -> bool:
     """Whether it reads recorded hidden lines. A baseline's chat would never have had any."""
     return policy.notes or policy.tasks
@@ -96,7 +132,7 @@ def script_for(messages: Iterable[Message], setup: Setup) -> list[tuple[Role, Dr
 
 
 def as_replayed(setup: Setup, chat: Chat) -> Setup:
-    """A replay has no pauses, and asks for hidden lines from the first reply that has some."""
+    """A replay asks for hidden lines from the first reply that has some."""
     asks = setup.policy.notes and chat.messages.hidden > 0
     return dataclasses.replace(setup, asks_notes=asks, is_cold=False)
 

@@ -6,7 +6,7 @@ request that it answers. That needs no model: it shows what a model could see, n
 
 import os
 import re
-from collections import deque
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import astuple, dataclass
@@ -17,12 +17,11 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from foldchat.folding.budget import Limits
-from foldchat.folding.library.replay import Player, script_of
+from foldchat.folding.library.replay import script_of
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.codec import encode
 from foldchat.folding.log.events import Called
 from foldchat.folding.log.ids import task_ref
-from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning.planner import Plan
 from foldchat.folding.policy import BASELINES, PRESETS, Policy
 from foldchat.folding.prompt.assembly import Setup
@@ -33,9 +32,10 @@ from ..transfer.importers import Recorded
 from ..transfer.importers.calls import call_text
 from ..transfer.importing import with_progress, with_steps
 from ..transfer.parallel import Step
+from ..usage.accounts import OUTPUT_PRICE, input_bill
 from ..usage.statistics import percent, table
 from ..writing import whole_file
-from .history import as_shown, uses_lines
+from .history import TimedPlayer, as_shown, cold_requests, uses_lines
 
 Finder = Callable[[str], frozenset[str]]
 
@@ -99,35 +99,29 @@ class Reuse:
         return 1 - len(missing) / len(needed)
 
 
-SMALLEST_CACHED = 1_024  # providers cache no shorter prefix
-OUTPUT_PRICE = 5  # times the input price
-_HEADINGS = ("preset", "tokens sent", "of full", "cost", "lines kept", "names kept", "folds")
-_SHARES = ("sent", "billed", "lines", "names")
+_HEADINGS = ("preset", "whole bill", "tokens sent", "of full", "lines kept", "names kept", "folds")
 
 
 @dataclass
 class Tally:
-    """Sums over turns. `cost` is in tokens at the plain price; `lines` and `names` add shares."""
+    """Sums over requests. Costs are in tokens at the input price; shares are added up."""
 
     turns: int = 0
+    requests: int = 0
     tokens: int = 0
-    cost: float = 0
+    cost: float = 0  # of input, and of writing hidden lines
+    replies: int = 0  # the cost of the rest of the output
     lines: float = 0
     names: float = 0
     folds: int = 0
     too_large: int = 0
     hidden: int = 0  # the tokens of hidden lines that replies wrote
 
-    def add_hidden(self, tokens: int) -> None:
-        """They are the only output that is billed, since the rest is the same for every preset."""
-        self.hidden += tokens
-        self.cost += tokens * OUTPUT_PRICE
-
     def add_request(self, tokens: int, repeated: int, limits: Limits) -> None:
         """`repeated` tokens at its start are whole messages of the last request and its reply."""
-        cached = repeated if repeated >= SMALLEST_CACHED else 0
+        self.requests += 1
         self.tokens += tokens
-        self.cost += cached * limits.cached_price + (tokens - cached) * limits.fresh_price
+        self.cost += input_bill(tokens, repeated, limits)
 
     @classmethod
     def pooled(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -138,6 +132,8 @@ class Tally:
         return {
             "tokens": self.tokens,
             "cost": round(self.cost),
+            "reply_cost": self.replies,
+            "whole": _share(self.cost + self.replies, full.cost + full.replies),
             "sent": _share(self.tokens, full.tokens),
             "billed": _share(self.cost, full.cost),
             "lines": _share(self.lines, full.lines),
@@ -175,20 +171,8 @@ def compare(preset: str, policy: Policy, limits: Limits, job: Job, step: Step) -
 
     chosen = replayer.play(chat, policy, part_step, job.trace)
     others = {name: replayer.play(Chat(), PRESETS[name], part_step) for name in baselines}
-    return Outcome({preset: chosen, "full": replayer.full_history(), **others}, chat.calls)
-
-
-class _Recorder(Player):
-    """Keeps the plan of every request: the user's, and the one after each step."""
-
-    def __init__(self, chat: Chat, setup: Setup) -> None:
-        super().__init__(chat, setup)
-        self.plans: deque[tuple[int, Plan]] = deque()  # by the index of the last message sent
-
-    def replay(self, draft: Draft | None, hidden: int = 0) -> Plan:
-        planned = super().replay(draft, hidden)
-        self.plans.append((len(self.chat.messages) - 1, planned))
-        return planned
+    full = replayer.full_history(most=limits.input_budget(policy))
+    return Outcome({preset: chosen, "full": full, **others}, chat.calls)
 
 
 class Replayer:
@@ -198,35 +182,47 @@ class Replayer:
     """
 
     def __init__(self, recorded: Recorded, limits: Limits) -> None:
-        recorded = with_steps(recorded)
-        self._recorded, self._limits = recorded, limits
-        self._count = remembering(count_tokens)
+        self._cold = cold_requests(recorded)
+        self._recorded = recorded = with_steps(recorded)
+        self._limits, self._count = limits, remembering(count_tokens)
         plain = as_shown(recorded.messages)
         self._script = self._plain = list(script_of(recorded.messages, self._count))
         if plain != recorded.messages:
             self._plain = list(script_of(plain, self._count))
         self._hidden = sum(map(self._size, recorded.messages)) - sum(map(self._size, plain))
+        replies = [message for message in plain if message["role"] == "assistant"]
+        calls = (part.call.arguments for reply in replies for part in reply.get("parts", ()))
+        self._replies = OUTPUT_PRICE * (
+            sum(map(self._size, replies)) + sum(map(self._count, calls))
+        )
         self._lines, self._names = Reuse(plain, lines), Reuse(plain, names)
 
     def play(self, chat: Chat, policy: Policy, step: Step, trace: Path | None = None) -> Tally:
-        recorded, tally = self._recorded, Tally()
-        player = _Recorder(chat, Setup(policy, self._limits, self._count, recorded.system))
-        script = self._script if uses_lines(policy) else self._plain
-        tally.add_hidden(self._hidden if uses_lines(policy) else 0)
+        script, hidden = (self._script, self._hidden) if uses_lines(policy) else (self._plain, 0)
+        tally = Tally(cost=hidden * OUTPUT_PRICE, replies=self._replies, hidden=hidden)
         cache: list[dict[str, str]] = []
+
+        def add(index: int, planned: Plan) -> None:
+            sent = planned.prompt.as_text()
+            same = takewhile(lambda pair: pair[0] == pair[1], zip(sent, cache, strict=False))
+            repeated = 0 if index in self._cold else sum(self._size(each) for each, _ in same)
+            tally.add_request(sum(map(self._size, sent)), repeated, self._limits)
+            tally.lines += self._lines.kept(index, sent)
+            tally.names += self._names.kept(index, sent)
+            tally.folds += sum(action.folds for action in planned.actions)
+            tally.too_large += bool(planned.refusal)
+            # A step comes back with its results, so it never equals this.
+            replies = script[index + 1 : index + 2]
+            cache[:] = sent + [{"role": role, "content": r.parts[0].text} for role, r in replies]
+
+        setup = Setup(policy, self._limits, self._count, self._recorded.system)
+        player = TimedPlayer(chat, setup, self._cold, add)
         with whole_file(trace, private=True) if trace else nullcontext() as file:
             for index, planned, task in player.play(with_progress(script, step)):
                 tally.turns += 1
-                while player.plans:
-                    last, each = player.plans.popleft()
-                    cache = self._add_request(tally, last, each, cache) + [
-                        {"role": role, "content": reply.parts[0].text}
-                        for role, reply in script[last + 1 : last + 2]
-                        if len(reply.parts) == 1  # a step comes back with results, which are new
-                    ]
                 if file:
                     row = {
-                        "index": recorded.positions[index],
+                        "index": self._recorded.positions[index],
                         "task": task_ref(task),
                         "filed": task_ref(chat.task_of(index + 1)),
                         "messages": planned.prompt.as_text(),
@@ -234,34 +230,21 @@ class Replayer:
                     file.write(encode(row) + b"\n")
         return tally
 
-    def _add_request(
-        self, tally: Tally, index: int, planned: Plan, cache: list[dict[str, str]]
-    ) -> list[dict[str, str]]:
-        """Answers with what was sent."""
-        sent = planned.prompt.as_text()
-        same = takewhile(lambda pair: pair[0] == pair[1], zip(sent, cache, strict=False))
-        repeated = sum(self._size(message) for message, _ in same)
-        tally.add_request(sum(map(self._size, sent)), repeated, self._limits)
-        tally.lines += self._lines.kept(index, sent)
-        tally.names += self._names.kept(index, sent)
-        tally.folds += sum(action.folds for action in planned.actions)
-        tally.too_large += bool(planned.refusal)
-        return sent
+    def full_history(self, most: int = sys.maxsize) -> Tally:
+        """By addition, since building each of its requests takes time that grows as the square.
 
-    def full_history(self) -> Tally:
-        """By addition, since building each of its requests takes time that grows as the square."""
+        Of each request, only the `most` tokens that could have been sent are counted.
+        """
         limits, system = self._limits, self._recorded.system
         budget = limits.input_budget(PRESETS["full"])
-        tally = Tally(lines=self._lines.turns, names=self._names.turns)
+        tally = Tally(replies=self._replies, lines=self._lines.turns, names=self._names.turns)
         tokens = self._size({"content": system}) if system else 0
-        for role, draft in self._plain:
-            is_step = len(draft.parts) > 1
-            size = draft.parts[0].tokens
-            if is_step:
-                size = self._count(draft.message(0, role).content)
-            before, tokens = tokens, tokens + size + limits.overhead
-            if role == "user" or is_step:
-                tally.add_request(tokens, before if tally.turns else 0, limits)
+        for index, (role, draft) in enumerate(self._plain):
+            size = self._size({"content": draft.message(0, role).content})
+            tokens += size
+            if role == "user" or len(draft.parts) > 1:
+                sent, is_cached = min(tokens, most), tally.requests and index not in self._cold
+                tally.add_request(sent, sent - size if is_cached else 0, limits)
                 tally.turns += role == "user"
                 tally.too_large += tokens > budget
         return tally
@@ -281,7 +264,8 @@ def report(jobs: Sequence[Job], outcomes: Sequence[Outcome], limits: Limits) -> 
     for name, figures in pooled["presets"].items():
         each = [chat["presets"][name] for chat in chats if chat["turns"]]
         figures["median_sent"] = median(chat["sent"] for chat in each) if each else None
-        figures["worst_bill"] = max(filter(None, (chat["billed"] for chat in each)), default=None)
+        for key, share in (("worst_bill", "billed"), ("worst_whole", "whole")):
+            figures[key] = max(filter(None, (chat[share] for chat in each)), default=None)
     return {
         "preset": names[0],
         "window": limits.window,
@@ -299,42 +283,36 @@ def _shown(path: Path) -> str:
 
 def _figures(tallies: Mapping[str, Tally]) -> dict[str, Any]:
     full = tallies["full"]
-    return {"turns": full.turns, "presets": {n: t.figures(full) for n, t in tallies.items()}}
+    presets = {name: tally.figures(full) for name, tally in tallies.items()}
+    return {"turns": full.turns, "requests": full.requests, "presets": presets}
 
 
 def report_lines(data: Mapping[str, Any]) -> Iterator[str]:
-    chats, turns = plural(len(data["chats"]), "chat"), plural(data["turns"], "turn")
-    yield f"{chats}, {turns}, a window of {data['window']:,} tokens\n"
-    rows = [
-        (name, f"{row['tokens']:,}", *(percent(row[key]) for key in _SHARES), f"{row['folds']:,}")
-        for name, row in data["presets"].items()
-    ]
-    yield from table([_HEADINGS, *rows])
-    yield ""
-    if len(data["chats"]) > 1:
-        chosen = data["presets"][data["preset"]]
-        sent, cost = percent(chosen["median_sent"]), percent(chosen["worst_bill"])
-        yield f"{data['preset']} sent {sent} in the median chat, and its worst cost was {cost}."
-    for name, row in data["presets"].items():
-        if row["hidden_tokens"]:
-            yield from _hidden_cost(name, data)
+    presets, chats = data["presets"], data["chats"]
+    sizes = f"{plural(len(chats), 'chat')}, {plural(data['requests'], 'request')}"
+    yield f"{sizes}, a window of {data['window']:,} tokens\n"
+    rows = [_HEADINGS, *((name, *_cells(row)) for name, row in presets.items())]
+    yield from [*table(rows), ""]
+    if len(chats) > 1:
+        chosen = presets[data["preset"]]
+        sent, worst = percent(chosen["median_sent"]), percent(chosen["worst_whole"])
+        yield f"{data['preset']} sent {sent} in the median chat, and its worst bill was {worst}."
+    for name, row in presets.items():
+        if hidden := row["hidden_tokens"]:
+            yield f"The bill of {name} includes writing {hidden:,} tokens of hidden lines."
         if row["too_large"]:
-            turns = plural(row["too_large"], "turn")
-            yield f"{name} outgrew the window at {turns}, counted here as if sent."
+            counted = "up to the window" if name == "full" else "as if sent"
+            requests = plural(row["too_large"], "request")
+            yield f"{name} outgrew the window at {requests}, counted {counted}."
     yield (
-        f"cost: of input, beside full history, if cached tokens cost {data['cached_price']:g} "
-        f"and others {data['fresh_price']:g}."
+        f"whole bill: beside full history's, if cached input costs {data['cached_price']:g}, "
+        f"other input {data['fresh_price']:g}, replies {OUTPUT_PRICE}."
     )
     yield "kept: of the lines and names that replies reused from earlier, the share sent."
+    if data["requests"] > data["turns"]:
+        yield "The calls are the recorded ones: a live model may read folded text again, at a cost."
 
 
-def _hidden_cost(name: str, data: Mapping[str, Any]) -> Iterator[str]:
-    row = data["presets"][name]
-    most = max(chat["presets"][name]["hidden_billed"] or 0 for chat in data["chats"])
-    worst = f", and {percent(most)} in the worst chat" if len(data["chats"]) > 1 else ""
-    yield (
-        f"The cost of {name} includes writing {row['hidden_tokens']:,} tokens of hidden lines, "
-        f"at {OUTPUT_PRICE} times the input price."
-    )
-    yield f"That is {percent(row['hidden_billed'])} of full history's cost{worst}."
-    yield "Full history and the baselines are counted without those lines."
+def _cells(row: Mapping[str, Any]) -> tuple[str, ...]:
+    whole, *shares = (percent(row[key]) for key in ("whole", "sent", "lines", "names"))
+    return whole, f"{row['tokens']:,}", *shares, f"{row['folds']:,}"

@@ -1,13 +1,24 @@
-"""What calls cost, and what folding saved."""
+"""What calls cost, and what folding saved. Every view of the bill is added up here."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from foldchat.folding.budget import Limits
 from foldchat.folding.log.events import Called
 
 from ..providers.replies import Prices, Usage
+
+TYPICAL = Limits()  # its cache prices stand in where a model's own are unknown
+OUTPUT_PRICE = 5  # times the input price
+SMALLEST_CACHED = 1_024  # providers cache no shorter prefix
+
+
+def input_bill(tokens: int, repeated: int, prices: Limits = TYPICAL) -> float:
+    """In tokens at the plain input price. The first `repeated` of them are in the cache."""
+    cached = min(repeated, tokens) if repeated >= SMALLEST_CACHED else 0
+    return cached * prices.cached_price + (tokens - cached) * prices.fresh_price
 
 
 def settled(call: Called, usage: Usage | None, prices: Prices | None, output: int) -> Called:
@@ -16,26 +27,27 @@ def settled(call: Called, usage: Usage | None, prices: Prices | None, output: in
     if usage:
         call = replace(call, input=usage.input, cached=usage.cached, output=usage.output)
         output = output if usage.output is None else usage.output
+    call = replace(call, cost=cost, written=output)
     if prices is None:
-        return replace(call, cost=cost)
+        return call
     usage = usage or Usage(call.estimate, call.expected_cached)
     prices, full_prices = prices.at(usage.input), prices.at(usage.input + call.full - call.estimate)
     listed = _price(usage, output, prices)
     cost = listed if cost is None else cost
+    for_input = max(0.0, cost - output * prices.output / 1e6)
     # Full history may be long enough to pay a higher tier for all of the call.
     extra = _price(usage, output, full_prices) - listed + _extra_for_full_history(call, full_prices)
     for_hidden = call.hidden * prices.output / 1e6  # full history would not have asked for them
-    full_cost = max(0.0, cost + extra - for_hidden)
+    # After a reread, full history would have had this reply from the request before.
+    full_cost = max(0.0, cost + (-for_input if call.is_extra else extra) - for_hidden)
     # Those in the input are taken to be cached as much as the rest of it.
-    for_input = max(0.0, cost - output * prices.output / 1e6)
     hidden_cost = for_hidden + for_input * call.hidden_input / max(call.estimate, 1)
     return replace(call, cost=cost, full_cost=full_cost, hidden_cost=hidden_cost or None)
 
 
 def overhead(call: Called) -> Called:
     """A call that full history would not have made, so all of it counts against the saving."""
-    free = None if call.cost is None else 0.0
-    return replace(call, full=0, full_cached=0, full_cost=free)
+    return replace(call, full=0, full_cached=0, full_cost=None if call.cost is None else 0.0)
 
 
 def _price(usage: Usage, output: int, prices: Prices) -> float:
@@ -62,7 +74,7 @@ def _extra_for_full_history(call: Called, prices: Prices) -> float:
 
 @dataclass
 class Totals:
-    """`cost` and `saved_cost` cover the priced calls; `unpriced` counts the others."""
+    """Costs are in USD, over the priced calls. Bills are at typical prices, over all calls."""
 
     calls: int = 0
     estimate: int = 0
@@ -76,6 +88,12 @@ class Totals:
     hidden_input: int = 0
     hidden_output: int = 0
     hidden_cost: float = 0
+    compared: int = 0  # the calls that have a cost for full history too
+    bill: float = 0
+    full_bill: float = 0
+    reply_bill: float = 0  # this and the next two are parts of `bill`
+    hidden_bill: float = 0
+    extra_bill: float = 0  # of helper and unfold calls, and of requests that a fold caused
 
     @classmethod
     def of(cls, calls: Iterable[Called]) -> "Totals":
@@ -87,7 +105,6 @@ class Totals:
     def add(self, call: Called) -> None:
         self.calls += 1
         self.estimate += call.estimate
-        self.full += call.full
         self.input += call.input or 0
         self.cached += call.cached or 0
         self.output += call.output or 0
@@ -98,19 +115,56 @@ class Totals:
         self.hidden_cost += call.hidden_cost or 0
         if call.cost is not None and call.full_cost is not None:
             self.saved_cost += call.full_cost - call.cost
+            self.compared += 1
+        self._add_bill(call)
+
+    def _add_bill(self, call: Called) -> None:
+        sent = input_bill(call.estimate, call.expected_cached)
+        written = max(call.output or call.written, call.hidden) * OUTPUT_PRICE
+        self.bill += sent + written
+        if not call.is_turn:
+            self.extra_bill += sent + written
+            return
+        reply = written - call.hidden * OUTPUT_PRICE
+        self.reply_bill += reply
+        self.full_bill += reply
+        self.hidden_bill += written - reply
+        if call.is_extra:
+            self.extra_bill += sent
+        else:
+            self.hidden_bill += sent * call.hidden_input / max(call.estimate, 1)
+            self.full += call.full
+            self.full_bill += input_bill(call.full, call.full_cached)
+
+    @property
+    def is_in_money(self) -> bool:
+        return self.compared == self.calls and min(self.cost, self.cost + self.saved_cost) > 0
+
+    @property
+    def bill_saved(self) -> float:
+        """As a share of full history's whole bill: at the model's own prices, if all are known."""
+        if self.is_in_money:
+            return self.saved_cost / (self.cost + self.saved_cost)
+        return 1 - self.bill / self.full_bill if self.full_bill else 0.0
+
+    def parts(self) -> dict[str, float]:
+        """The shares of the bill, at typical prices."""
+        named = {
+            "replies": self.reply_bill,
+            "hidden lines": self.hidden_bill,
+            "extra calls": self.extra_bill,
+        }
+        named = {"input": self.bill - sum(named.values()), **named}
+        return {name: part / self.bill for name, part in named.items() if part > 0}
 
     @property
     def hidden(self) -> int:
         return self.hidden_input + self.hidden_output
 
     @property
-    def used(self) -> int:
-        """Tokens. `estimate` holds the hidden lines that were sent, and writing them counts too."""
-        return self.estimate + self.hidden_output
-
-    @property
     def saved(self) -> int:
-        return self.full - self.used
+        """Tokens. `estimate` holds the hidden lines that were sent, and writing them counts too."""
+        return self.full - self.estimate - self.hidden_output
 
     @property
     def saved_share(self) -> float:

@@ -44,7 +44,7 @@ class Activity(NamedTuple):
 class Stats:
     """Savings are always estimates, since full history was never sent. None is unknown."""
 
-    turns: int
+    requests: int
     calls: int
     imported: int
     unreported: int
@@ -52,7 +52,10 @@ class Stats:
     sent: int
     full: int
     saved: int
-    saved_share: float
+    saved_share: float  # of input tokens
+    bill_saved_share: float  # of the whole bill
+    bill_in_money: bool  # whether that is at the model's own prices, or at typical ones
+    bill_parts: dict[str, float]
     hidden_input: int  # the instruction for hidden lines, and earlier ones sent again
     hidden_output: int
     hidden_cost: float | None
@@ -66,7 +69,7 @@ class Stats:
     p50: int
     p95: int
     folds: int
-    growth: float  # the 95th percentile of prompt size over the trigger line of its turn
+    growth: float  # the 95th percentile of prompt size over the trigger line of its request
     growth_warning: bool
     tool_calls: dict[str, int]  # by the tool's name, the most used first
     tool_outcomes: dict[str, int]  # of those that did not succeed
@@ -74,14 +77,13 @@ class Stats:
 
     @classmethod
     def of(cls, calls: Sequence[Called], steps: Sequence[Part] = (), folds: int = 0) -> "Stats":
-        totals, turns = Totals.of(calls), [call for call in calls if call.is_turn]
+        totals, requests = Totals.of(calls), [call for call in calls if call.is_turn]
         made = [call for call in calls if call.purpose != "replay"]
-        sizes = [call.input or call.estimate for call in turns]
-        growth = _percentile([c.estimate / c.trigger for c in turns if c.trigger], 95)
+        sizes = [call.input or call.estimate for call in requests]
+        growth = _percentile([c.estimate / c.trigger for c in requests if c.trigger], 95)
         telling = Totals.of(call for call in calls if call.cached is not None)
-        compared = any(c.cost is not None and c.full_cost is not None for c in calls)
         return cls(
-            turns=len(turns),
+            requests=len(requests),
             calls=len(made),
             imported=len(calls) - len(made),
             unreported=sum(call.input is None for call in made),
@@ -90,14 +92,17 @@ class Stats:
             full=totals.full,
             saved=totals.saved,
             saved_share=totals.saved_share,
+            bill_saved_share=totals.bill_saved,
+            bill_in_money=totals.is_in_money,
+            bill_parts=totals.parts(),
             hidden_input=totals.hidden_input,
             hidden_output=totals.hidden_output,
-            hidden_cost=totals.hidden_cost if compared else None,
+            hidden_cost=totals.hidden_cost if totals.compared else None,
             input=totals.input if any(c.input is not None for c in calls) else None,
             cached=totals.cached if telling.calls else None,
             output=totals.output if any(c.output is not None for c in calls) else None,
             cost=totals.cost if totals.unpriced < totals.calls else None,
-            saved_cost=totals.saved_cost if compared else None,
+            saved_cost=totals.saved_cost if totals.compared else None,
             cache_hit_rate=_ratio(telling.cached, telling.input),
             expected_hit_rate=_ratio(sum(c.expected_cached for c in calls), totals.estimate),
             p50=int(_percentile(sizes, 50)),
@@ -113,17 +118,18 @@ class Stats:
     def summary(self) -> list[tuple[str, str]]:
         saved = f"~{self.saved:,} of ~{self.full:,}".replace("-", "−")
         hits = f"not reported; ~{percent(self.expected_hit_rate)} expected"
-        paid = "" if self.cost is None else f"; spent {price(self.cost, bool(self.unreported))}"
-        every = f" (one every {self.turns / self.folds:,.1f})" if self.folds else ""
+        parts = ", ".join(f"{name} {share:.0%}" for name, share in self.bill_parts.items())
+        every = f" (one every {self.requests / self.folds:,.1f})" if self.folds else ""
         mark = "~" if self.imported or self.unreported else ""
         return [
-            ("Tokens saved", f"{saved} ({percent(self.saved_share)})"),
-            ("Cost saved", f"{price(self.saved_cost, is_estimate=True)}{paid}"),
+            ("Bill saved", self._bill()),
+            ("Bill by part", parts),
+            ("Input saved", f"{saved} tokens ({percent(self.saved_share)})"),
             *([("Hidden lines", self._hidden())] if self.hidden_input + self.hidden_output else []),
             ("Reported", self._reported()),
             ("Cache hits", hits if self.cache_hit_rate is None else percent(self.cache_hit_rate)),
             ("Prompt size", f"P50 {mark}{self.p50:,}, P95 {mark}{self.p95:,}"),
-            ("Folds", f"{self.folds:,} in {plural(self.turns, 'turn')}{every}"),
+            ("Folds", f"{self.folds:,} in {plural(self.requests, 'request')}{every}"),
             *([("Tool calls", self._tools())] if self.tool_calls else []),
         ]
 
@@ -134,10 +140,19 @@ class Stats:
                 "Large pastes, restores and text that cannot fold all raise it."
             )
         if self.imported:
-            turns = plural(self.imported, "imported or replayed turn")
-            yield f"Estimates (~), never billed here: {turns}."
+            yield f"Estimates (~), never billed here: {plural(self.imported, 'imported request')}."
         if self.unpriced and self.cost is not None:
             yield f"The cost leaves out {plural(self.unpriced, 'call')} with no known price."
+
+    def _bill(self) -> str:
+        saved = (
+            f"~{percent(self.bill_saved_share)}{'' if self.bill_in_money else ' at typical prices'}"
+        )
+        if self.saved_cost is not None:
+            saved += f"; {price(self.saved_cost, is_estimate=True)}"
+        if self.cost is not None:
+            saved += f"; spent {price(self.cost, bool(self.unreported))}"
+        return saved
 
     def _hidden(self) -> str:
         cost = f", {price(self.hidden_cost, is_estimate=True)}" if self.hidden_cost else ""
@@ -163,18 +178,19 @@ class Stats:
 
 def series(calls: Iterable[Called]) -> tuple[list[int], list[int], list[bool]]:
     """For the chart."""
-    turns = [call for call in calls if call.is_turn]
-    return [c.full for c in turns], [c.estimate for c in turns], [c.folded for c in turns]
+    made = [call for call in calls if call.is_turn]
+    return [c.full for c in made], [c.estimate for c in made], [c.folded for c in made]
 
 
 def call_rows(calls: Iterable[Called]) -> list[tuple[str, ...]]:
-    """With their headings. A call that is no turn of its own has no number."""
-    rows: list[tuple[str, ...]] = [("turn", "call", "full", "sent", *USAGE_HEADINGS)]
-    turn = 0
+    """With their headings. A call that is no request of the chat has no number."""
+    rows: list[tuple[str, ...]] = [("request", "call", "full", "sent", *USAGE_HEADINGS)]
+    place = 0
     for call in calls:
-        turn += call.is_turn
-        kind = f"{call.purpose} ▲" if call.folded else call.purpose
-        number, full = (f"{turn:,}", f"~{call.full:,}") if call.is_turn else ("", "")
+        place += call.is_turn
+        kind = ("reread" if call.is_extra else call.purpose) + " ▲" * call.folded
+        number = f"{place:,}" if call.is_turn else ""
+        full = f"~{call.full:,}" if call.is_turn and not call.is_extra else ""
         rows.append((number, kind, full, f"~{call.estimate:,}", *usage_cells(call)))
     return rows
 

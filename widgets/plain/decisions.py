@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from foldchat.folding.log.events import Action, Dropped, Folded, Kind
+from foldchat.folding.log.events import Action, Dropped, Folded, Kind, Shortened
 from foldchat.folding.log.ids import task_ref
 
-from .text import one_line
+from .text import one_line, plural
 
 MOST_NAMED = 4
 # The verb for what was done, the verb for what will be, and the rest. {ref} is the action's own,
@@ -28,7 +28,7 @@ _WORDS: dict[Kind, tuple[str, str, str]] = {
     "restore": ("restored", "restores", "{ref}"),
     "restore_end": ("restored", "restores", "the end of {ref}"),
     "fold": ("folded", "folds", "{ref}"),
-    "batch": ("removed", "removes", "old results, repeats and recalled text"),
+    "batch": ("removed", "removes", "old code and recalled text"),
     "supersede": ("superseded", "supersedes", "{0}"),
     "refresh": ("refreshed", "refreshes", "{0}"),
     "stale": ("marked", "marks", "{0} as stale"),
@@ -95,6 +95,8 @@ def _batch_parts(action: Action, is_planned: bool) -> list[str]:
     if named:
         tasks = ", ".join(named) if len(named) <= MOST_NAMED else f"{len(named)} tasks"
         parts.append(f"{'folds' if is_planned else 'folded'} {tasks}")
+    if stubs := sum(isinstance(event, Shortened) for event in action.events):
+        parts.append(f"{'shortens' if is_planned else 'shortened'} {plural(stubs, 'part')}")
     if dropped:
-        parts.append(f"{'archives' if is_planned else 'archived'} {dropped} messages")
+        parts.append(f"{'archives' if is_planned else 'archived'} {plural(dropped, 'message')}")
     return parts

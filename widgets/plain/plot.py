@@ -1,4 +1,4 @@
-"""Tokens per turn as text: full history against what was sent. Turns are counted from 0."""
+"""Tokens per request as text: full history against what was sent. They count from 0."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
@@ -6,8 +6,8 @@ from itertools import count, groupby
 from .text import short
 
 Run = tuple[str, str]  # text and tone
-Sizes = Sequence[int]  # tokens, by turn
-Flags = Sequence[bool]  # by turn
+Sizes = Sequence[int]  # tokens, by call
+Flags = Sequence[bool]  # by call
 
 # "sent-on-full" lets the widget shade the rest of a cell that a bar fills only in part.
 TONES = ("full", "sent", "sent-on-full", "fold", "cursor", "axis")
@@ -20,7 +20,7 @@ LEGEND = (("█", "sent", "sent"), ("░", "full", "full history"), ("▲", "fol
 def chart(
     full: Sizes, sent: Sizes, folds: Flags, width: int, height: int, cursor: int | None = None
 ) -> list[list[Run]]:
-    """Exactly `height` lines of at most `width` cells. A low chart has no legend or turn labels."""
+    """Exactly `height` lines of at most `width` cells. A low chart has no legend or call labels."""
     lines = grid(full, sent, folds, width, height, cursor)
     return [runs((glyph, tone.removesuffix("-on-full")) for glyph, tone in line) for line in lines]
 
@@ -36,20 +36,20 @@ def grid(
     lines += _bars(full, sent, columns, max(1, height - (3 if roomy else 1)), marked)
     lines.append(_axis(folds, columns, marked, width))
     if roomy:
-        lines.append(_turn_labels(columns, len(sent), width))
+        lines.append(_call_labels(columns, len(sent), width))
     return [line[: max(0, width)] for line in lines[: max(0, height)]]
 
 
-def columns_for(turns: int, width: int) -> list[range]:
-    """The turns that each column stands for: several in a long chat, a share of one in a short."""
-    number = min(width - GUTTER, turns * WIDEST_BAR)
-    starts = [column * turns // number for column in range(number)]
-    ends = [*starts[1:], turns]
+def columns_for(calls: int, width: int) -> list[range]:
+    """The calls that each column stands for: several in a long chat, a share of one in a short."""
+    number = min(width - GUTTER, calls * WIDEST_BAR)
+    starts = [column * calls // number for column in range(number)]
+    ends = [*starts[1:], calls]
     return [range(start, max(end, start + 1)) for start, end in zip(starts, ends, strict=False)]
 
 
-def _column_of(columns: Sequence[range], turn: int | None) -> int | None:
-    found = [number for number, turns in enumerate(columns) if turn is not None and turn in turns]
+def _column_of(columns: Sequence[range], call: int | None) -> int | None:
+    found = [number for number, calls in enumerate(columns) if call is not None and call in calls]
     return found[(len(found) - 1) // 2] if found else None
 
 
@@ -63,7 +63,7 @@ def _legend() -> list[Run]:
 def _bars(
     full: Sizes, sent: Sizes, columns: list[range], rows: int, marked: int | None
 ) -> Iterator[list[Run]]:
-    # A column shows the peak of its turns, so a long chat never looks cheaper than it was.
+    # A column shows the peak of its calls, so a long chat never looks cheaper than it was.
     peaks = [(max(full[c.start : c.stop]), max(sent[c.start : c.stop])) for c in columns]
     top = max([1, *map(max, peaks)])
     for row in reversed(range(rows)):
@@ -90,20 +90,20 @@ def _cell(full: float, sent: float, row: int) -> Run:
 
 def _axis(folds: Flags, columns: list[range], marked: int | None, width: int) -> list[Run]:
     line = [("─", "axis")] * (width - GUTTER)
-    for number, turns in enumerate(columns):
-        if any(folds[turns.start : turns.stop]) and number == _column_of(columns, turns.start):
+    for number, calls in enumerate(columns):
+        if any(folds[calls.start : calls.stop]) and number == _column_of(columns, calls.start):
             line[number] = ("▲", "fold")
         elif number == marked:
             line[number] = ("┸", "cursor")
     return _cells("0 └".rjust(GUTTER), "axis") + line
 
 
-def _turn_labels(columns: list[range], turns: int, width: int) -> list[Run]:
+def _call_labels(columns: list[range], calls: int, width: int) -> list[Run]:
     steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    step = next(n for n in steps if n * len(columns) >= 8 * turns or not columns)
-    text = "turn"
-    for turn in [1, *range(step, turns + 1, step)]:
-        column, label = _column_of(columns, turn - 1), f"{turn:,}"
+    step = next(n for n in steps if n * len(columns) >= 8 * calls or not columns)
+    text = "call"
+    for call in [1, *range(step, calls + 1, step)]:
+        column, label = _column_of(columns, call - 1), f"{call:,}"
         if column is not None:
             start = min(GUTTER + column - len(label) // 2, width - len(label))
             if start > len(text):

@@ -1,4 +1,4 @@
-"""The plot of tokens per turn as a widget, which can be scrubbed."""
+"""The plot of tokens per request as a widget, which can be scrubbed."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from ..plain.plot import GUTTER, TONES, Flags, Run, Sizes, columns_for, grid, ru
 
 
 class Chart(Widget):
-    """Posts `Picked` for the turn under a click or a drag. It moves no cursor by itself."""
+    """Posts `Picked` for the request under a click or a drag. It moves no cursor by itself."""
 
     ALLOW_SELECT = False
     COMPONENT_CLASSES = {f"chart--{tone}" for tone in TONES}

@@ -26,7 +26,7 @@ class Gauge(NamedTuple):
     full: int
     trigger: int
     calls: Sequence[Called] = ()
-    saved: tuple[int, int] | None = None  # over all calls, and what full history would have taken
+    saved: float | None = None  # so far, as a share of full history's whole bill
     accounts: Sequence[str] = ()
 
     @classmethod
@@ -51,22 +51,23 @@ class Meter(SpanWidget):
         return [_figures(self.gauge, width, letters), _legend(self.gauge, width, letters)]
 
 
-def share_of(tokens: int, full: int) -> str:
+def _saving(share: float, is_wide: bool) -> Span:
     """A few tokens can be many times a chat that has only begun, where −900% would mislead."""
-    if abs(tokens) > full:
-        return f"{'−' if tokens < 0 else ''}{short(abs(tokens))} tokens"
-    return f"{round(100 * tokens / max(full, 1))}%".replace("-", "−")
+    if share < -1:
+        return f"bill {1 - share:.1f}× full", "warning"
+    points = round(100 * share)
+    tone = "success" if points > 0 else "warning" if points else "muted"
+    return f"saved {points}%{' of the bill' * is_wide}".replace("-", "−"), tone
 
 
 def _figures(gauge: Gauge, width: int, letters: bool) -> Spans:
     tone = "bold error" if gauge.tokens > gauge.budget else "bold"
-    full, saved = ("full history", "saved so far") if width >= 108 else ("full", "saved")
+    is_wide = width >= 108
+    full = "full history" if is_wide else "full"
     figures: Spans = ((f"~{gauge.tokens:,}", tone), (f" of {gauge.budget:,}", "muted"), DOT)
     figures += ((f"{full} ~{gauge.full:,}", "muted"),)
     if gauge.saved is not None:
-        amount = share_of(*gauge.saved)
-        tone = "muted" if amount == "0%" else "success" if gauge.saved[0] > 0 else "warning"
-        figures += (DOT, (f"{saved} {amount}", tone))
+        figures += (DOT, _saving(gauge.saved, is_wide))
     spare = width - width_of(figures) - 2
     spark = _sparkline(gauge.calls, min(24, (spare - _SHORTEST_BAR) // 3))
     bar = _bar(gauge, max(4, min(80, spare - width_of(spark) - 2)), letters)
@@ -97,12 +98,12 @@ def _bar(gauge: Gauge, width: int, letters: bool) -> Spans:
 
 
 def _sparkline(calls: Sequence[Called], width: int) -> Spans:
-    turns = [call for call in calls[-3 * width :] if call.is_turn]
-    turns = turns[-width:] if width > 0 else []
-    top = max([1, *(call.estimate for call in turns)])
+    requests = [call for call in calls[-3 * width :] if call.is_turn]
+    requests = requests[-width:] if width > 0 else []
+    top = max([1, *(call.estimate for call in requests)])
     return tuple(
         (_SPARKS[round(7 * call.estimate / top)], "accent" if call.folded else "primary")
-        for call in turns
+        for call in requests
     )
 
 

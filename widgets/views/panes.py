@@ -1,10 +1,15 @@
 """The tree, the fold log and the transcript of one chat, kept in step with each other."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+from textwrap import wrap
+
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
 from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.events import Action
 from foldchat.folding.log.ids import NO_REF, Ref, message_ref
 from foldchat.folding.planning.manual import is_spent
 from foldchat.folding.prompt.status import Status, TaskView
@@ -22,6 +27,11 @@ WIDE = 100  # columns, from which the sidebar is shown unasked
 _WELCOME = (("Welcome to foldchat", "bold primary"),)
 
 
+@lru_cache(maxsize=256)
+def _wrapped(reason: str, width: int) -> list[str]:
+    return wrap(reason, max(20, width), max_lines=4, placeholder="…") or [""]
+
+
 class FoldLog(Listing):
     """Every decision, newest first. An item's key is the number of its action in the chat's log."""
 
@@ -29,13 +39,26 @@ class FoldLog(Listing):
     EMPTY = "Nothing has folded yet"
 
     _chat: Chat
+    _decisions: Sequence[int] = ()
 
     def show(self, chat: Chat) -> None:
         self._chat = chat
-        decisions = [str(number) for number, action in enumerate(chat.log) if action.is_decision]
-        self.set_keys([key for key in reversed(decisions) for _ in range(2)])
-        if decisions and not self.has_focus:
-            self.go(decisions[-1])
+        self._decisions = [n for n, action in enumerate(chat.log) if action.is_decision][::-1]
+        self._lay_out()
+        if self.keys and not self.has_focus:
+            self.go(self.keys[0])
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        self.set_keys(
+            [str(n) for n in self._decisions for _ in ("", *self._why(self._chat.log[n]))]
+        )
+
+    def _why(self, action: Action) -> list[str]:
+        """A fold's reason is given whole. Any other has one line."""
+        return _wrapped(action.reason, self.size.width - 4) if action.folds else [action.reason]
 
     @property
     def ref(self) -> Ref:
@@ -46,7 +69,8 @@ class FoldLog(Listing):
         action, undone = self._chat.log[int(key)], int(key) in self._chat.undone
         over = "undone" if undone else "no longer holds" if is_spent(self._chat, action) else ""
         if line:
-            return Entry(((f"  {over or one_line(action.reason)}", "muted"),))
+            why = [over] if over else self._why(action)
+            return Entry(((f"  {one_line(''.join(why[line - 1 : line]))}", "muted"),))
         change, tone = signed(action.change)
         look = "muted strike" if over else ""
         return Entry(((done(action, self._chat.log), look),), ((change, look or tone),))

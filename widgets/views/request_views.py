@@ -114,6 +114,7 @@ class SegmentList(Listing):
             glyph = ("■", SECTIONS[segment.section][1] if segment.section in SECTIONS else "faint")
             text = one_line(_whole(segment)[:300])
             role = "tool" if segment.call else "" if segment.section == "tools" else segment.role
+            role = "client" if self._is_instruction(segment.ref) else role
             return self._row(glyph, segment.ref, role, segment.reason, text, segment.tokens)
         if ref := self._left_out.get(key):
             message = self._status.chat.message(ref.number)
@@ -129,6 +130,11 @@ class SegmentList(Listing):
         left += spread(((one_line(why), ""),), (), min(40, self.size.width // 3))
         left += ((f"  {text}", "muted"),)
         return Entry(left, ((f"{round(tokens * self._limits.ratio):>7,}", ""),))
+
+    def _is_instruction(self, ref: Ref) -> bool:
+        chat = self._status.chat
+        parts = chat.message(ref.number).parts if ref.kind == "m" and chat.has(ref) else ()
+        return bool(parts) and parts[ref.part].kind == "instruction"
 
     def _why_out(self, ref: Ref) -> str:
         standing = self._status.standing(ref.number, ref.part)
@@ -174,7 +180,7 @@ def _differences(old: Sequence[Segment], new: Sequence[Segment]) -> Iterator[tup
             yield _head("left", "error", segment, -segment.tokens), ""
     for segment in come:
         if was := earlier.pop((segment.ref, segment.section), None):
-            lines = difflib.unified_diff(was.text.split("\n"), segment.text.split("\n"), n=1)
+            lines = difflib.unified_diff(_whole(was).split("\n"), _whole(segment).split("\n"), n=1)
             body = "\n".join(line.rstrip("\n") for line in list(lines)[2:])
             yield _head("changed", "warning", segment, segment.tokens - was.tokens), body
         else:

@@ -17,7 +17,7 @@ from foldchat.widgets.plain.text import one_line, plural
 from foldchat.widgets.plain.typed import Typed
 from foldchat.widgets.views import send_line
 from foldchat.widgets.views.labels import DOT, FOCUS
-from foldchat.widgets.views.meter import Gauge, Meter, share_of
+from foldchat.widgets.views.meter import Gauge, Meter
 
 from ...errors import FoldchatError
 from ...usage.accounts import Totals, money
@@ -210,11 +210,11 @@ class _Spending:
         last = self._last = calls[-1]
         totals = self._totals
         phrases = [] if last.purpose == "replay" else list(_phrases(totals, last))
-        if totals.hidden:
+        if hidden := totals.parts().get("hidden lines"):
             # Where they outweigh the saving, they are what the user needs to know first.
-            place = 1 if totals.saved >= 0 and last.cost else 0
-            phrases.insert(place, f"hidden lines took {share_of(totals.hidden, totals.full)}")
-        return gauge._replace(calls=calls, saved=(totals.saved, totals.full), accounts=phrases)
+            place = 1 if totals.bill_saved >= 0 and last.cost else 0
+            phrases.insert(place, f"hidden lines took {hidden:.0%}")
+        return gauge._replace(calls=calls, saved=totals.bill_saved, accounts=phrases)
 
 
 def _phrases(totals: Totals, last: Called) -> Iterator[str]:

@@ -11,7 +11,6 @@ from textual.binding import Binding
 from textual.geometry import clamp
 from textual.screen import Screen
 
-from foldchat.folding.library.replay import Player
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action
 from foldchat.folding.policy import PRESET_HINTS, policy_for
@@ -28,7 +27,7 @@ from foldchat.widgets.views.meter import Gauge, Meter
 from foldchat.widgets.views.panes import ChatPanes
 
 from ...errors import FoldchatError
-from ...replay.history import History, as_replayed, script_for
+from ...replay.history import History, TimedPlayer, as_replayed, cold_in, script_for
 from ...session.packet import Packet
 from ...session.session import Session
 from ...usage.accounts import Totals
@@ -42,7 +41,7 @@ SLICE = 0.03  # seconds that a replay may keep keys waiting
 
 
 class Turns:
-    """The chat at each turn: as it happened, or as a preset would have had it."""
+    """The chat at each request: as it happened, or as a preset would have had it."""
 
     def __init__(self, session: Session, log: Sequence[Action], preset: str = RECORDED) -> None:
         self._session, self._history, self.preset = session, History(log), preset
@@ -53,7 +52,7 @@ class Turns:
     @classmethod
     async def replayed(cls, session: Session, preset: str, tell: Callable[[str], None]) -> "Turns":
         setup = as_replayed(_setup_for(session, preset), Chat())
-        player, rest_at = Player(Chat(), setup), 0.0
+        player, rest_at = TimedPlayer(Chat(), setup, cold_in(session.chat.log)), 0.0
         script = script_for(session.chat.messages, setup)
         for played in player.play(script):
             if time.monotonic() > rest_at:
@@ -89,7 +88,7 @@ class Turns:
         images = self._session.services.images
         body = Packet(prompt, self._session.model, setup.limits, images=images).body
         facts = f"not really sent · ~{self.moments[turn].call.estimate:,} tokens"
-        return Page(f"Turn {turn + 1}, {self.preset}", facts, Status(chat, prompt), body, before)
+        return Page(f"Request {turn + 1}, {self.preset}", facts, Status(chat, prompt), body, before)
 
 
 def _setup_for(session: Session, preset: str) -> Setup:
@@ -209,15 +208,16 @@ class Timeline(Screen[None]):
         totals = self.turns.totals(self.turn)
         budget, trigger = setup.limits.input_budget(setup.policy), call.trigger * setup.policy.fold
         gauge = Gauge.of(prompt, setup.limits, budget, call.full, trigger)
-        total = f"so far ~{totals.used:,} of ~{totals.full:,}"
-        gauge = gauge._replace(saved=(totals.saved, totals.full))
-        self.meter.show(gauge._replace(tokens=call.estimate, accounts=[total]))
+        total = f"sent so far ~{totals.estimate:,} of ~{totals.full:,}"
+        self.meter.show(
+            gauge._replace(tokens=call.estimate, saved=totals.bill_saved, accounts=[total])
+        )
         self._show_header()
 
     def _show_header(self, doing: str = "") -> None:
         title = one_line(self._session.file.title or self._session.file.name)
         mark = "▶" if self.playing else "‖"
-        place = f"{mark} turn {self.turn + 1:,} of {len(self.turns.moments):,}"
+        place = f"{mark} request {self.turn + 1:,} of {len(self.turns.moments):,}"
         tone = "muted" if self.turns.preset == RECORDED and not doing else "bold warning"
         right = ((place, "bold"), DOT, (doing or self.turns.preset, tone))
         self.header.show((("Timeline", "bold primary"), DOT, (title, "bold")), right)

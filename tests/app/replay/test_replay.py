@@ -26,8 +26,8 @@ def test_it_prints_the_preset_beside_the_baselines_and_creates_nothing(foldchat,
     result = foldchat("replay", saved(coding_chat(40)), "--preset", "eager")
     table = result.out.partition("\npreset ")[2].partition("\n\n")[0].splitlines()[1:]
     assert [row.split()[0] for row in table] == ["eager", "full", "window", "summary", "memory"]
-    assert table[1].split()[2:4] == ["100.0%", "100.0%"]
-    assert "1 chat, 20 turns, a window of 128,000 tokens" in result.out
+    assert table[1].split()[1:4:2] == ["100.0%", "100.0%"]
+    assert "1 chat, 20 requests, a window of 128,000 tokens" in result.out
     assert "▲ fold" in result.out
     assert not home.exists()
 
@@ -68,7 +68,7 @@ def test_outgrowing_the_window_is_reported(foldchat, saved):
     result = foldchat("replay", saved(messages), "--window", 2_000)
     assert result.status == 0
     assert "full outgrew the window at" in result.out
-    assert "balanced outgrew the window at 1 turn," in result.out
+    assert "balanced outgrew the window at 1 request," in result.out
 
 
 @pytest.mark.parametrize("system", ["", "Be brief. " * 400])
@@ -78,6 +78,44 @@ def test_full_history_by_addition_is_what_the_engine_sends(system):
     played = replayer.play(Chat(), PRESETS["full"], unwatched)
     assert played == replayer.full_history()
     assert played.lines and played.names and 0 < played.too_large < played.turns
+
+
+def run(pause=1):
+    """A request, six reads of which the fourth takes `pause` seconds, and an answer."""
+    messages, now = [{"role": "user", "content": "Read them all.", "time": 1}], 1
+    for n in range(6):
+        call = {"id": f"c{n}", "function": {"name": "read_file", "arguments": f'{{"path":"{n}"}}'}}
+        messages.append({"role": "assistant", "tool_calls": [call], "time": now + 1})
+        now += 1 + (pause if n == 3 else 1)
+        text = "\n".join(f"rate_{n}_{line} = {line}" for line in range(200))
+        messages.append({"role": "tool", "tool_call_id": f"c{n}", "content": text, "time": now})
+    return [*messages, {"role": "assistant", "content": "Done.", "time": now + 1}]
+
+
+def test_a_run_has_a_request_before_each_reply_and_a_long_pause_empties_the_cache(foldchat, saved):
+    warm, cold = (foldchat("replay", saved(run(pause)), "--json").json for pause in (200, 400))
+    assert (warm["turns"], warm["requests"]) == (1, 7)
+    assert "7 requests" in foldchat("replay", saved(run())).out
+    for name in ("full", "window"):
+        assert cold["presets"][name]["tokens"] == warm["presets"][name]["tokens"]
+        assert cold["presets"][name]["cost"] > 1.3 * warm["presets"][name]["cost"]
+
+
+def test_the_whole_bill_has_the_replies_and_agrees_with_stats(foldchat, saved):
+    messages = coding_chat(80)
+    presets = foldchat("replay", saved(messages), "--json").json["presets"]
+    own, full = presets["balanced"], presets["full"]
+    replies = 5 * sum(count_tokens(message["content"]) + 4 for message in messages[1::2])
+    assert own["folds"] and own["reply_cost"] == full["reply_cost"] == replies
+    assert own["whole"] == pytest.approx((own["cost"] + replies) / (full["cost"] + replies), 1e-4)
+    foldchat("import", saved(messages))
+    stats = foldchat("stats", "--json").json
+    assert stats["bill_saved_share"] == pytest.approx(1 - own["whole"], abs=0.02)
+
+
+def test_full_history_counts_only_what_could_have_been_sent(foldchat, saved):
+    data = foldchat("replay", saved(coding_chat(80)), "--window", 2_000, "--json").json
+    assert data["presets"]["full"]["tokens"] < 2_000 * data["requests"]
 
 
 def test_the_cache_serves_only_a_long_repeated_start():
@@ -92,7 +130,7 @@ def test_a_sliding_window_costs_more_unless_there_is_no_cache(foldchat, saved):
     path = saved(coding_chat(40))
     assert foldchat("replay", path, "--json").json["presets"]["window"]["billed"] > 1
     window = foldchat("replay", path, "--json", "--cache-prices", 1, 1).json["presets"]["window"]
-    assert window["billed"] == window["sent"] < 1
+    assert window["billed"] == window["sent"] < window["whole"] < 1
 
 
 def test_reuse_is_what_a_reply_took_from_before_its_request():
@@ -118,7 +156,7 @@ def test_the_config_sets_the_preset_and_leaves_the_baselines(foldchat, saved, ho
 
 def test_an_export_of_an_empty_chat_replays(foldchat, saved):
     path = saved({"format": "foldchat", "version": 1, "messages": [], "log": []})
-    assert "0 turns" in foldchat("replay", path).out
+    assert "0 requests" in foldchat("replay", path).out
 
 
 def test_a_file_name_that_is_not_utf_8_is_reported(foldchat, saved):

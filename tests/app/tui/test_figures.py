@@ -61,20 +61,24 @@ async def check_totals(ui):
     await bar_shows_the_next_request(ui)
     command = [*FOLDCHAT, "stats", "work", "--json"]  # the app holds this process's stdout
     stats = json.loads(await asyncio.to_thread(subprocess.check_output, command))
-    saved = f"saved so far {round(100 * stats['saved_share'])}%".replace("-", "−")
+    saved = f"saved {round(100 * stats['bill_saved_share'])}% of the bill".replace("-", "−")
     await ui.sees(saved)
     log = ui.main.panes.fold_log
     lines = [log.entry(key, 0).left[0] for key in dict.fromkeys(log.keys)]
-    folds = [text for text, look in lines if not look and re.match("folded|archived|removed", text)]
+    folds = [
+        text
+        for text, look in lines
+        if not look and re.match("folded|archived|removed|shortened", text)
+    ]
     assert stats["folds"] == len(folds)
     await ui.press("ctrl+l")
     await ui.opens("Timeline")
-    await ui.sees(saved, f"turn {stats['turns']} of {stats['turns']}")
+    await ui.sees(saved, f"request {stats['requests']} of {stats['requests']}")
     await ui.press("escape")
     await ui.opens("ChatScreen")
     await ui.enter("/stats")
     await ui.opens("StatsScreen")
-    assert figure(r"Tokens saved +~(\S+)", ui.text) == stats["saved"]
+    assert figure(r"Input saved +~(\S+)", ui.text) == stats["saved"]
     assert figure(r"Folds +(\d+)", ui.text) == stats["folds"]
     await ui.press("escape")
     await ui.opens("ChatScreen")

@@ -74,6 +74,41 @@ def test_a_helper_call_counts_against_the_saving():
     assert totals.saved_cost == -totals.cost == -0.01
 
 
+def test_the_saving_is_of_the_whole_bill():
+    call = Called("m", 10_000, 30_000, expected_cached=8_000, full_cached=28_000, hidden=100)
+    helper = Called("m", 400, 0, "helper")
+
+    def totals(prices):
+        own = settled(call, Usage(10_000, 8_000, 2_000, 1_100), prices, 0)
+        return Totals.of([own, overhead(settled(helper, Usage(400, 0, 400, 20), prices, 0))])
+
+    bill, full = 800 + 2_500 + 5_500 + 500 + 100, 2_800 + 2_500 + 5_000
+    typical, priced = totals(None), totals(PRICES)  # those prices are in the typical proportions
+    assert (typical.is_in_money, priced.is_in_money) == (False, True)
+    assert typical.bill_saved == pytest.approx(1 - bill / full) == priced.bill_saved
+    parts = {"input": 3_300, "replies": 5_000, "hidden lines": 500, "extra calls": 600}
+    assert typical.parts() == pytest.approx({name: n / bill for name, n in parts.items()})
+
+
+@pytest.mark.parametrize("prices", [PRICES, None])
+def test_a_request_that_a_fold_caused_is_a_loss(prices):
+    call = Called("m", 5_000, 90_000, expected_cached=4_000, full_cached=89_000, is_extra=True)
+    totals = Totals.of([settled(call, Usage(5_000, 4_000, 1_000, 330), prices, 0)])
+    assert (totals.full, totals.saved) == (0, -5_000)
+    assert totals.bill_saved == pytest.approx(-1)  # its input costs as much as its reply
+
+
+async def test_history_that_could_not_have_been_sent_is_no_saving(open_session, server):
+    session = open_session(window=4_000)
+    for number in range(12):
+        server.queue(reply(prose(f"topic{number}", 60)))
+        await say(session, f"Go on with part {number}")
+    budget = session.setup.limits.input_budget(session.policy)
+    assert session.chat.messages.tokens > 2 * budget
+    assert max(call.full for call in session.chat.calls) == budget
+    assert Totals.of(session.chat.calls).full <= 12 * budget
+
+
 def test_a_cost_that_the_server_reports_is_taken_as_it_is():
     assert settled(Called("m", 10, 10), Usage(10, cost=0.5), None, 0).cost == 0.5
 

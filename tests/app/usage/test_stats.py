@@ -15,9 +15,9 @@ def growing(turns, **fields):
     ]
 
 
-def test_percentiles_count_turns_and_savings_count_every_call():
+def test_percentiles_count_requests_and_savings_count_every_call():
     stats = Stats.of([*growing(20), Called("m", 9_000, 0, "helper")])
-    assert (stats.turns, stats.calls) == (20, 21)
+    assert (stats.requests, stats.calls) == (20, 21)
     assert (stats.p50, stats.p95) == (1_000, 1_900)
     assert stats.saved == 42_000 - 21_000 - 9_000
 
@@ -32,15 +32,15 @@ def test_a_loss_is_shown_as_one():
     summary = dict(
         Stats.of([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.2)]).summary()
     )
-    assert summary["Tokens saved"] == "~−200 of ~1,000 (−20.0%)"
-    assert summary["Cost saved"] == "~−$0.30; spent $0.50"
+    assert summary["Input saved"] == "~−200 of ~1,000 tokens (−20.0%)"
+    assert summary["Bill saved"] == "~−150.0%; ~−$0.30; spent $0.50"
 
 
 def test_hidden_lines_are_listed_and_charged_against_the_saving():
     hidden = {"hidden": 40, "hidden_input": 200, "hidden_cost": 0.25}
     stats = Stats.of([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.25, **hidden)])
     summary = dict(stats.summary())
-    assert summary["Tokens saved"] == "~−240 of ~1,000 (−24.0%)"
+    assert summary["Input saved"] == "~−240 of ~1,000 tokens (−24.0%)"
     assert summary["Hidden lines"] == "~200 in + ~40 out, ~$0.25, taken off the saving"
     assert "Hidden lines" not in dict(Stats.of(growing(3)).summary())
 
@@ -48,7 +48,7 @@ def test_hidden_lines_are_listed_and_charged_against_the_saving():
 def test_what_is_unknown_is_not_counted_as_zero():
     unknown = Stats.of(growing(3))
     assert (unknown.cost, unknown.saved_cost, unknown.cache_hit_rate) == (None, None, None)
-    assert dict(unknown.summary())["Cost saved"] == "unknown"
+    assert dict(unknown.summary())["Bill saved"] == "~50.0% at typical prices"
     mixed = Stats.of([*growing(3, input=500), Called("m", 1, 1, input=100, cached=80, cost=1)])
     assert mixed.cache_hit_rate == 0.8
     assert "The cost leaves out 3 calls with no known price." in mixed.notes()
@@ -103,17 +103,17 @@ async def test_the_screen_fits_80_by_24_and_closes_with_escape():
         await pilot.pause()
         for text in (
             "[b]old[/b]␛",
-            "Tokens saved",
+            "Bill saved",
             "Warning",
             "leaves out",
             "▲ fold",
-            "5,002  reply",
+            "5,002    reply",
         ):
             assert text in visible(pilot.app)
         assert screen.max_scroll_y == 0
         await pilot.click(Chart, offset=(7, 2))
         await pilot.pause()
-        assert "\n1      replay" in visible(pilot.app)
+        assert "\n1        replay" in visible(pilot.app)
         await pilot.press("escape")
         assert pilot.app.screen is not screen
 

@@ -29,7 +29,7 @@ def test_one_peak_and_one_fold_show_among_ten_thousand_turns():
     sent = [900 if n == 7_777 else 1 for n in range(10_000)]
     lines = text(chart(sent, sent, [n == 7_778 for n in range(10_000)], 80, 10))
     assert lines[1].count("█") == 1 and lines[1].index("█") == lines[-2].index("▲")
-    assert lines[-1].split()[:3] == ["turn", "1", "2,000"]
+    assert lines[-1].split()[:3] == ["call", "1", "2,000"]
 
 
 class Scrubber(App):
