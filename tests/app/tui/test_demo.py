@@ -55,21 +55,21 @@ async def test_the_timeline_shows_each_turn_as_it_was_and_changes_nothing(folded
         await ui.do("/restore t1")
         stored = ui.main.session.file.load()
         await ui.press("ctrl+l")
-        await ui.sees("turn 7 of 7", "≡ folded")
+        await ui.sees("request 7 of 7", "≡ folded")
         await ui.press("i")
         await ui.opens("Inspector")
         assert ui.app.screen.page.body == folded.requests[-1].body
         await ui.press("escape")
         await ui.opens("Timeline")
         await ui.press("home")
-        await ui.sees("turn 1 of 7")
+        await ui.sees("request 1 of 7")
         assert "t2" not in ui.text
         await ui.press("f")
-        await ui.sees("turn 6 of 7", "folded t1")
+        await ui.sees("request 6 of 7", "folded t1")
         await ui.press("p")
         await ui.opens("Picker")
         await ui.enter("full")
-        await ui.sees("turn 6 of 7 · full", "saved so far 0%")
+        await ui.sees("request 6 of 7 · full", "saved 0% of the bill")
         assert ui.main.session.file.load() == stored == ui.chat.log
 
 
@@ -79,9 +79,9 @@ async def test_a_recorded_chat_plays_and_can_be_scrubbed():
         return Timeline(recorded_session(services, recorded), alone=True)
 
     async with running(first=first) as ui:
-        await ui.sees("Mine", "▶ turn 2 of 30")
+        await ui.sees("Mine", "▶ request 2 of 30")
         await ui.pilot.click("Chart", offset=(97, 3))
-        await ui.sees("‖ turn 30 of 30")
+        await ui.sees("‖ request 30 of 30")
         await ui.press("i")
         await ui.sees("not really sent")
 
@@ -96,5 +96,5 @@ async def test_a_recorded_chat_is_filed_by_its_hidden_lines():
     async with running(first=first, size=(120, 40)) as ui:
         await ui.sees("Mine")
         await ui.press("end")
-        await ui.sees("turn 6 of 6", "Poetry setup")
+        await ui.sees("request 6 of 6", "Poetry setup")
         assert "<!--" not in ui.text

@@ -81,7 +81,7 @@ async def test_the_timeline_hides_them_under_another_preset_too(ready):
         await ui.press("end", "p")
         await ui.opens("Picker")
         await ui.enter("careful")
-        await ui.sees("turn 2 of 2 · careful", "Use csv.", "t1 CSV reader")
+        await ui.sees("request 2 of 2 · careful", "Use csv.", "t1 CSV reader")
         assert "zebra" not in ui.text
 
 
@@ -190,9 +190,9 @@ async def test_undo_after_a_reply_takes_back_its_filing_and_keeps_the_reply(read
 async def test_a_chat_of_short_replies_shows_its_loss(ready):
     async with running(size=(80, 24)) as ui:
         await ui.say("Is it so?", ready, noted("Yes.", "A question"))
-        await ui.sees("saved −", "hidden lines took ")
+        await ui.sees("× full", "hidden lines took ")
         await ui.enter("/stats")
-        await ui.sees("Tokens saved  ~−", "taken off the saving")
+        await ui.sees("Bill saved    ~−", "taken off the saving")
 
 
 async def test_focus_sends_one_task_until_it_is_ended(ready):

@@ -204,11 +204,11 @@ async def test_search_statistics_and_the_timeline_carry_steps(working):
         await ui.enter("/stats")
         await ui.sees("2 (read_file 1, list_files 1)")
         await ui.press("escape", "ctrl+l")
-        await ui.sees("turn 3 of 3", "✓ m3.1")
+        await ui.sees("request 3 of 3", "✓ m3.1")
         await ui.press("p")
         await ui.opens("Picker")
         await ui.enter("full")
-        await ui.sees("turn 3 of 3 · full", "✓ m3.1")
+        await ui.sees("request 3 of 3 · full", "✓ m3.1")
 
 
 async def test_exports_forks_and_replays_carry_steps(working, tmp_path):
