@@ -4,7 +4,6 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
@@ -99,9 +98,9 @@ def _usage(chats: Chats, info: ChatInfo) -> Activity:
 
 
 def _chat_stats(name: str, activity: Activity, as_json: bool) -> None:
-    stats, calls = Stats.of(*activity), activity.calls
+    stats, calls = Stats(*activity), activity.calls
     if as_json:
-        write_json({"name": name, **asdict(stats), "by_call": list(map(structs.asdict, calls))})
+        write_json({"name": name, **vars(stats), "by_call": list(map(structs.asdict, calls))})
     elif not calls:
         write(f"{name} has made no call yet.")
     else:
@@ -111,11 +110,11 @@ def _chat_stats(name: str, activity: Activity, as_json: bool) -> None:
 
 
 def _total_stats(usage: dict[str, Activity], as_json: bool) -> None:
-    each = {name: Stats.of(*own) for name, own in usage.items()}
-    total = Stats.of(*Activity.joined(usage.values()))
+    each = {name: Stats(*own) for name, own in usage.items()}
+    total = Stats(*Activity.joined(usage.values()))
     if as_json:
-        by_chat = [{"name": name, **asdict(stats)} for name, stats in each.items()]
-        write_json({**asdict(total), "by_chat": by_chat})
+        by_chat = [{"name": name, **vars(stats)} for name, stats in each.items()]
+        write_json({**vars(total), "by_chat": by_chat})
     elif not (total.calls or total.imported):
         write("No call has been made yet. Run `foldchat`, or `foldchat import FILE`.")
     else:

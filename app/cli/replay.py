@@ -100,9 +100,8 @@ def command(
             "Import the file, export one chat as JSON, and give that."
         )
     elif questions:
-        show = notice if as_json else write
-        own = partial(_own_questions, jobs[0].recorded, read_questions(questions), without, show)
-        _put_to_model(own, as_json)
+        asked, show = read_questions(questions), notice if as_json else write
+        _put_to_model(partial(_own_questions, jobs[0].recorded, asked, without, show), as_json)
     else:
         _put_to_model(partial(_quiz, jobs[0].recorded, count or QUESTIONS, yes), as_json)
 

@@ -9,7 +9,7 @@ from foldchat.folding.log.events import Called
 from foldchat.widgets.plain.text import one_line, plural
 
 from ..usage.accounts import Totals
-from ..usage.statistics import percent, price, table
+from ..usage.statistics import percent, price, share_of, table
 from .asking import Answer, Result
 
 ANSWER_LINES, WIDEST = 4, 100
@@ -49,7 +49,7 @@ def summary(
         "survived": sum(bool(answer.found) for answer in known),
         "judged": len(verdicts),
         "agreed": sum(verdicts),
-        "agreement": sum(verdicts) / len(verdicts) if verdicts else None,
+        "agreement": share_of(sum(verdicts), len(verdicts)),
         "calls": totals.calls,
         "input_tokens": sum(call.input or call.estimate for call in calls),
         "output_tokens": totals.output if all(c.output is not None for c in calls) else None,

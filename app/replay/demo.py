@@ -58,7 +58,10 @@ def recap(calls: Sequence[Called]) -> list[tuple[str, str]]:
             "All input",
             f"~{totals.full - totals.saved:,} tokens, not ~{totals.full:,}: {share} less",
         ),
-        ("It took", f"~{totals.hidden:,} tokens of hidden lines, and {missed}"),
+        (
+            "It took",
+            f"~{totals.hidden_input + totals.hidden_output:,} tokens of hidden lines, and {missed}",
+        ),
         ("Whole bill", f"~{paid} against ~{full} at example prices{verdict}"),
     ]
 

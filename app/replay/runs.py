@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import astuple, dataclass
 from functools import lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -33,7 +33,7 @@ from ..transfer.importers.calls import call_text
 from ..transfer.importing import with_progress, with_steps
 from ..transfer.parallel import Step
 from ..usage.accounts import OUTPUT_PRICE, input_bill
-from ..usage.statistics import percent, table
+from ..usage.statistics import percent, share_of, table
 from ..writing import whole_file
 from .history import TimedPlayer, as_shown, cold_requests, uses_lines
 
@@ -51,27 +51,13 @@ _NAME = re.compile(rf"\b(?:{_FILE}|{_SNAKE_CASE}|{_CAMEL_CASE})\b", re.ASCII)
 
 def lines(text: str) -> frozenset[str]:
     """Without indentation or the marks of a diff or a quotation."""
-    found = set()
-    for raw in set(text.splitlines()):
-        line = " ".join(raw.lstrip("+-> \t").split())
-        is_content = len(line) >= LINE_LENGTH and not line.startswith(_SCAFFOLDING)
-        if is_content and sum(map(str.isalnum, line)) >= LINE_LETTERS:
-            found.add(line)
-    return frozenset(found)
+    bare = (" ".join(raw.lstrip("+-> \t").split()) for raw in set(text.splitlines()))
+    long = (line for line in bare if len(line) >= LINE_LENGTH and not line.startswith(_SCAFFOLDING))
+    return frozenset(line for line in long if sum(map(str.isalnum, line)) >= LINE_LETTERS)
 
 
 def names(text: str) -> frozenset[str]:
     return frozenset(name for name in _NAME.findall(text) if len(name) >= NAME_LENGTH)
-
-
-def _written(message: Mapping[str, Any]) -> str:
-    """What the model wrote of a reply: its text, and the code in its calls."""
-    calls = (call_text(part.call) for part in message.get("parts", ()))
-    return "\n\n".join([message["content"], *calls])
-
-
-def _spelled_out(message: Mapping[str, Any]) -> str:
-    return "\n\n".join([message["content"], *(part.frame() for part in message.get("parts", ()))])
 
 
 class Reuse:
@@ -79,17 +65,15 @@ class Reuse:
         self._find = lru_cache(maxsize=2048)(find)
         self._needed: dict[int, frozenset[str]] = {}
         earlier: set[str] = set()
-        for index, message in enumerate(messages[:-1]):
-            own, following = self._find(_spelled_out(message)), messages[index + 1]
-            is_request = message["role"] == "user" or "parts" in message
-            if is_request and following["role"] == "assistant":
-                self._needed[index] = (self._find(_written(following)) & earlier) - own
+        for index, (message, following) in enumerate(pairwise(messages)):
+            results = (part.frame() for part in message.get("parts", ()))
+            own = self._find("\n\n".join([message["content"], *results]))
+            if (message["role"] == "user" or "parts" in message) and following["role"] != "user":
+                calls = (call_text(part.call) for part in following.get("parts", ()))
+                written = self._find("\n\n".join([following["content"], *calls]))
+                self._needed[index] = (written & earlier) - own
             earlier |= own
-
-    @property
-    def turns(self) -> int:
-        """How many replies reused something."""
-        return sum(map(bool, self._needed.values()))
+        self.turns = sum(map(bool, self._needed.values()))  # the replies that reused something
 
     def kept(self, index: int, sent: Iterable[Mapping[str, str]]) -> float:
         """The share that this turn's request held. It is 0 if the reply reused nothing."""
@@ -133,20 +117,16 @@ class Tally:
             "tokens": self.tokens,
             "cost": round(self.cost),
             "reply_cost": self.replies,
-            "whole": _share(self.cost + self.replies, full.cost + full.replies),
-            "sent": _share(self.tokens, full.tokens),
-            "billed": _share(self.cost, full.cost),
-            "lines": _share(self.lines, full.lines),
-            "names": _share(self.names, full.names),
+            "whole": share_of(self.cost + self.replies, full.cost + full.replies),
+            "sent": share_of(self.tokens, full.tokens),
+            "billed": share_of(self.cost, full.cost),
+            "lines": share_of(self.lines, full.lines),
+            "names": share_of(self.names, full.names),
             "folds": self.folds,
             "too_large": self.too_large,
             "hidden_tokens": self.hidden,
-            "hidden_billed": _share(self.hidden * OUTPUT_PRICE, full.cost),
+            "hidden_billed": share_of(self.hidden * OUTPUT_PRICE, full.cost),
         }
-
-
-def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
 
 
 class Job(NamedTuple):

@@ -51,14 +51,10 @@ def overhead(call: Called) -> Called:
 
 
 def _price(usage: Usage, output: int, prices: Prices) -> float:
-    cached = usage.cached or 0
-    plain = max(0, usage.input - cached - usage.cache_written)
-    return (
-        plain * prices.input
-        + cached * prices.cached
-        + usage.cache_written * prices.cache_write
-        + output * prices.output
-    ) / 1e6
+    cached, written = usage.cached or 0, usage.cache_written
+    plain = max(0, usage.input - cached - written)
+    sent = plain * prices.input + cached * prices.cached + written * prices.cache_write
+    return (sent + output * prices.output) / 1e6
 
 
 def _extra_for_full_history(call: Called, prices: Prices) -> float:
@@ -156,10 +152,6 @@ class Totals:
         }
         named = {"input": self.bill - sum(named.values()), **named}
         return {name: part / self.bill for name, part in named.items() if part > 0}
-
-    @property
-    def hidden(self) -> int:
-        return self.hidden_input + self.hidden_output
 
     @property
     def saved(self) -> int:

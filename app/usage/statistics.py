@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -40,80 +39,36 @@ class Activity(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
 class Stats:
-    """Savings are always estimates, since full history was never sent. None is unknown."""
+    """Its attributes are what `--json` prints. None is unknown, and savings are estimates."""
 
-    requests: int
-    calls: int
-    imported: int
-    unreported: int
-    unpriced: int
-    sent: int
-    full: int
-    saved: int
-    saved_share: float  # of input tokens
-    bill_saved_share: float  # of the whole bill
-    bill_in_money: bool  # whether that is at the model's own prices, or at typical ones
-    bill_parts: dict[str, float]
-    hidden_input: int  # the instruction for hidden lines, and earlier ones sent again
-    hidden_output: int
-    hidden_cost: float | None
-    input: int | None
-    cached: int | None
-    output: int | None
-    cost: float | None
-    saved_cost: float | None
-    cache_hit_rate: float | None
-    expected_hit_rate: float | None
-    p50: int
-    p95: int
-    folds: int
-    growth: float  # the 95th percentile of prompt size over the trigger line of its request
-    growth_warning: bool
-    tool_calls: dict[str, int]  # by the tool's name, the most used first
-    tool_outcomes: dict[str, int]  # of those that did not succeed
-    tool_tokens: int  # of the calls and their results, whole
-
-    @classmethod
-    def of(cls, calls: Sequence[Called], steps: Sequence[Part] = (), folds: int = 0) -> "Stats":
+    def __init__(self, calls: Sequence[Called], steps: Sequence[Part] = (), folds: int = 0) -> None:
         totals, requests = Totals.of(calls), [call for call in calls if call.is_turn]
         made = [call for call in calls if call.purpose != "replay"]
-        sizes = [call.input or call.estimate for call in requests]
-        growth = _percentile([c.estimate / c.trigger for c in requests if c.trigger], 95)
+        self.requests, self.calls, self.imported = len(requests), len(made), len(calls) - len(made)
+        self.unreported = sum(call.input is None for call in made)
+        self.unpriced = sum(call.cost is None for call in made)
+        self.bill_saved_share, self.bill_parts = totals.bill_saved, totals.parts()
+        self.bill_in_money = totals.is_in_money
+        self.sent, self.full = totals.estimate, totals.full
+        self.saved, self.saved_share = totals.saved, totals.saved_share
+        self.hidden_input, self.hidden_output = totals.hidden_input, totals.hidden_output
+        self.hidden_cost = totals.hidden_cost if totals.compared else None
+        self.saved_cost = totals.saved_cost if totals.compared else None
+        self.cost = totals.cost if totals.unpriced < totals.calls else None
         telling = Totals.of(call for call in calls if call.cached is not None)
-        return cls(
-            requests=len(requests),
-            calls=len(made),
-            imported=len(calls) - len(made),
-            unreported=sum(call.input is None for call in made),
-            unpriced=sum(call.cost is None for call in made),
-            sent=totals.estimate,
-            full=totals.full,
-            saved=totals.saved,
-            saved_share=totals.saved_share,
-            bill_saved_share=totals.bill_saved,
-            bill_in_money=totals.is_in_money,
-            bill_parts=totals.parts(),
-            hidden_input=totals.hidden_input,
-            hidden_output=totals.hidden_output,
-            hidden_cost=totals.hidden_cost if totals.compared else None,
-            input=totals.input if any(c.input is not None for c in calls) else None,
-            cached=totals.cached if telling.calls else None,
-            output=totals.output if any(c.output is not None for c in calls) else None,
-            cost=totals.cost if totals.unpriced < totals.calls else None,
-            saved_cost=totals.saved_cost if totals.compared else None,
-            cache_hit_rate=_ratio(telling.cached, telling.input),
-            expected_hit_rate=_ratio(sum(c.expected_cached for c in calls), totals.estimate),
-            p50=int(_percentile(sizes, 50)),
-            p95=int(_percentile(sizes, 95)),
-            folds=folds,
-            growth=growth,
-            growth_warning=growth > GROWTH_LIMIT,
-            tool_calls=dict(Counter(part.call.name for part in steps if part.call).most_common()),
-            tool_outcomes=dict(Counter(part.outcome for part in steps if part.outcome)),
-            tool_tokens=sum(part.tokens for part in steps),
-        )
+        self.input = totals.input if any(c.input is not None for c in calls) else None
+        self.cached = totals.cached if telling.calls else None
+        self.output = totals.output if any(c.output is not None for c in calls) else None
+        self.cache_hit_rate = share_of(telling.cached, telling.input)
+        self.expected_hit_rate = share_of(sum(c.expected_cached for c in calls), totals.estimate)
+        sizes = [call.input or call.estimate for call in requests]
+        self.p50, self.p95 = int(_percentile(sizes, 50)), int(_percentile(sizes, 95))
+        self.growth = _percentile([c.estimate / c.trigger for c in requests if c.trigger], 95)
+        self.growth_warning, self.folds = self.growth > GROWTH_LIMIT, folds
+        self.tool_calls = dict(Counter(part.call.name for part in steps if part.call).most_common())
+        self.tool_outcomes = dict(Counter(part.outcome for part in steps if part.outcome))
+        self.tool_tokens = sum(part.tokens for part in steps)
 
     def summary(self) -> list[tuple[str, str]]:
         saved = f"~{self.saved:,} of ~{self.full:,}".replace("-", "−")
@@ -145,14 +100,10 @@ class Stats:
             yield f"The cost leaves out {plural(self.unpriced, 'call')} with no known price."
 
     def _bill(self) -> str:
-        saved = (
-            f"~{percent(self.bill_saved_share)}{'' if self.bill_in_money else ' at typical prices'}"
-        )
-        if self.saved_cost is not None:
-            saved += f"; {price(self.saved_cost, is_estimate=True)}"
-        if self.cost is not None:
-            saved += f"; spent {price(self.cost, bool(self.unreported))}"
-        return saved
+        prices = "" if self.bill_in_money else " at typical prices"
+        saved = "" if self.saved_cost is None else f"; {price(self.saved_cost, is_estimate=True)}"
+        paid = "" if self.cost is None else f"; spent {price(self.cost, bool(self.unreported))}"
+        return f"~{percent(self.bill_saved_share)}{prices}{saved}{paid}"
 
     def _hidden(self) -> str:
         cost = f", {price(self.hidden_cost, is_estimate=True)}" if self.hidden_cost else ""
@@ -211,7 +162,7 @@ def _percentile(values: Sequence[float], rank: int) -> float:
     return sorted(values)[math.ceil(len(values) * rank / 100) - 1] if values else 0
 
 
-def _ratio(part: int, whole: int) -> float | None:
+def share_of(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 

@@ -60,7 +60,7 @@ class StatsScreen(Screen[None]):
         header.show((("Statistics", "bold primary"), DOT, (self._title, "bold")))
         yield header
         if self._calls:
-            yield from self._figures(Stats.of(*self._activity))
+            yield from self._figures(Stats(*self._activity))
         else:
             yield Static("This chat has made no call yet.")
         yield KeyBar()

@@ -28,4 +28,4 @@ async def test_the_last_question_is_answered_from_the_fold_of_the_first_task(ope
 
     totals, told = Totals.of(chat.calls), " ".join(text for _, text in recap(chat.calls))
     assert totals.saved_share > 0.3 and money(totals.cost) in told
-    assert f"~{totals.hidden:,} tokens of hidden lines" in told
+    assert f"~{totals.hidden_input + totals.hidden_output:,} tokens of hidden lines" in told

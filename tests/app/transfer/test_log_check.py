@@ -49,7 +49,7 @@ def damage(log, rng):
 def use(log, rng):
     chat = Chat(log)
     exported("Title", chat, "md")
-    Stats.of(chat.calls).summary()
+    Stats(chat.calls).summary()
     for _ in range(3):
         planned = plan(chat, Draft.of("back to the first task", SETUP.count), SETUP)
         Status(planned.after, planned.prompt).tasks()

@@ -35,7 +35,7 @@ async def test_short_replies_lose_exactly_what_their_hidden_lines_take(open_sess
     totals = Totals.of(calls)
     assert [call.hidden_input - calls[0].hidden_input for call in calls] == [0, line, 2 * line]
     assert totals.hidden_output == 3 * line > 0
-    assert totals.saved == -totals.hidden
+    assert totals.saved == -totals.hidden_input - totals.hidden_output
     assert totals.hidden_cost == pytest.approx((totals.hidden_input * 2 + 3 * line * 8) / 1e6)
     assert totals.saved_cost == pytest.approx(-totals.hidden_cost)
 

@@ -16,7 +16,7 @@ def growing(turns, **fields):
 
 
 def test_percentiles_count_requests_and_savings_count_every_call():
-    stats = Stats.of([*growing(20), Called("m", 9_000, 0, "helper")])
+    stats = Stats([*growing(20), Called("m", 9_000, 0, "helper")])
     assert (stats.requests, stats.calls) == (20, 21)
     assert (stats.p50, stats.p95) == (1_000, 1_900)
     assert stats.saved == 42_000 - 21_000 - 9_000
@@ -24,32 +24,30 @@ def test_percentiles_count_requests_and_savings_count_every_call():
 
 @pytest.mark.parametrize(("trigger", "warned"), [(1_583, True), (1_584, False), (0, False)])
 def test_the_warning_comes_when_p95_passes_the_trigger_line_by_a_fifth(trigger, warned):
-    stats = Stats.of(growing(20, trigger=trigger))
+    stats = Stats(growing(20, trigger=trigger))
     assert any(note.startswith("Warning") for note in stats.notes()) is warned
 
 
 def test_a_loss_is_shown_as_one():
-    summary = dict(
-        Stats.of([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.2)]).summary()
-    )
+    summary = dict(Stats([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.2)]).summary())
     assert summary["Input saved"] == "~−200 of ~1,000 tokens (−20.0%)"
     assert summary["Bill saved"] == "~−150.0%; ~−$0.30; spent $0.50"
 
 
 def test_hidden_lines_are_listed_and_charged_against_the_saving():
     hidden = {"hidden": 40, "hidden_input": 200, "hidden_cost": 0.25}
-    stats = Stats.of([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.25, **hidden)])
+    stats = Stats([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.25, **hidden)])
     summary = dict(stats.summary())
     assert summary["Input saved"] == "~−240 of ~1,000 tokens (−24.0%)"
     assert summary["Hidden lines"] == "~200 in + ~40 out, ~$0.25, taken off the saving"
-    assert "Hidden lines" not in dict(Stats.of(growing(3)).summary())
+    assert "Hidden lines" not in dict(Stats(growing(3)).summary())
 
 
 def test_what_is_unknown_is_not_counted_as_zero():
-    unknown = Stats.of(growing(3))
+    unknown = Stats(growing(3))
     assert (unknown.cost, unknown.saved_cost, unknown.cache_hit_rate) == (None, None, None)
     assert dict(unknown.summary())["Bill saved"] == "~50.0% at typical prices"
-    mixed = Stats.of([*growing(3, input=500), Called("m", 1, 1, input=100, cached=80, cost=1)])
+    mixed = Stats([*growing(3, input=500), Called("m", 1, 1, input=100, cached=80, cost=1)])
     assert mixed.cache_hit_rate == 0.8
     assert "The cost leaves out 3 calls with no known price." in mixed.notes()
 
