@@ -62,6 +62,8 @@ async def check_totals(ui):
     command = [*FOLDCHAT, "stats", "work", "--json"]  # the app holds this process's stdout
     stats = json.loads(await asyncio.to_thread(subprocess.check_output, command))
     saved = f"saved {round(100 * stats['bill_saved_share'])}% of the bill".replace("-", "−")
+    if stats["bill_saved_share"] < -1:
+        saved = f"bill {1 - stats['bill_saved_share']:.1f}× full"
     await ui.sees(saved)
     log = ui.main.panes.fold_log
     lines = [log.entry(key, 0).left[0] for key in dict.fromkeys(log.keys)]
