@@ -14,7 +14,7 @@ from ..policy import Policy
 from ..prompt.assembly import is_superseded, shortened
 from ..tagging import is_question, looks_back, typed_words
 from ..text.hidden import shown
-from ..text.terms import READ, is_file, name_term, names
+from ..text.terms import is_file, name_term, names
 from .blocks import Block
 from .rank import LABEL_TOKENS, NOVEL, in_order, lines_in, open_blocks
 from .search import search
@@ -30,7 +30,8 @@ class _Gate(NamedTuple):
     weakest: float  # the least for the others, as a share of the best
 
 
-_LOOKING_BACK, _QUESTION, _OTHER = _Gate(0.3, 0, 0.3), _Gate(4, 0.9, 0.5), _Gate(8, 1.4, 0.6)
+_LOOKING_BACK, _QUESTION, _OTHER = _Gate(0, 0.6, 0.35), _Gate(4, 0.9, 0.7), _Gate(8, 1.4, 0.7)
+OWN_TEXT = 100_000  # characters of a message in which its earlier copies are looked for
 MOST_NAMES = 4
 NEWEST_VERSIONS = 12  # messages in which a name's code is looked for
 _DEFINES = r"\b(?:def|class|function|fn|func|interface|struct|type|const|let|var)\s+{}\b"
@@ -49,40 +50,40 @@ def recall(
     Recalled text is paid for at every turn until the next batch. So most messages get a few strong
     matches or none, while one that asks about the past gets all that may hold its answer.
     """
-    # An earlier copy of the message itself matches best, and tells nothing.
-    hits = [hit for hit in hits if chat.text_of(hit.excerpt) not in message.text[:READ]]
-    folded, best_sent = _folded_hits(chat, hits, in_place)
-    if not folded or not policy.recall_tokens:
-        return ()
     if looks_back(message.text):
         gate, most = _LOOKING_BACK, policy.answer_tokens
-    elif is_question(message.text):
-        gate, most = _QUESTION, policy.recall_tokens
     else:
         # A long message matches much by chance, so it has to match more.
         length = min(max(message.words.count(" "), 6), 40) / 6
-        gate, most = _OTHER._replace(score=_OTHER.score * length), policy.recall_tokens
-    if folded[0].score <= policy.recall_threshold * max(gate.score, gate.lead * best_sent):
+        other = _OTHER._replace(score=_OTHER.score * length)
+        gate, most = _QUESTION if is_question(message.text) else other, policy.recall_tokens
+    # An earlier copy of the message itself matches best, and tells nothing.
+    hits = [hit for hit in hits if chat.text_of(hit.excerpt) not in message.text[:OWN_TEXT]]
+    folded, best_sent = _folded_hits(chat, hits, in_place)
+    if gate is not _LOOKING_BACK:
+        # For the work at hand, a tool gives what is true now, and its old output may not.
+        folded = [hit for hit in folded if not _is_result(chat, hit)]
+    least = policy.recall_threshold * max(gate.score, gate.lead * best_sent)
+    if not (folded and policy.recall_tokens and folded[0].score > least):
         return ()
-    good = (hit for hit in folded if hit.score >= gate.weakest * hits[0].score)
+    good = (hit for hit in folded if hit.score >= gate.weakest * max(folded[0].score, best_sent))
     return _fitting(chat, good, min(room, most))
 
 
 def _folded_hits(
-    chat: Chat, hits: Sequence[Hit], in_place: Collection[int]
+    chat: Chat, hits: Sequence[Hit], in_place: Collection[int], coming: Iterable[Excerpt] = ()
 ) -> tuple[list[Hit], float]:
     """The hits that may be sent and are not, and the score of the best one that is."""
     present, folded, best_sent = defaultdict[int, list[Excerpt]](list), [], 0.0
-    for excerpt in chat.folds.excerpts():
+    for excerpt in (*chat.folds.excerpts(), *coming):
         present[excerpt.message].append(excerpt)
     for hit in hits:
         excerpt = hit.excerpt
         number, index = excerpt.message, excerpt.part
         if chat.is_closed(number, index) or is_superseded(chat, number, index):
             continue
-        if any(cut.copy for cut in chat.folds.cuts.get((number, index), ())) and _is_result(
-            chat, hit
-        ):
+        cuts = chat.folds.cuts.get((number, index), ())
+        if _is_result(chat, hit) and any(cut.copy for cut in cuts):
             continue  # stale: only its id brings it back
         if _is_note(chat, excerpt) and not chat.has_note(number):
             continue
@@ -210,10 +211,11 @@ def look_up(
         found = tuple(e for e in found if e.message in whole or (e.message, e.part) in parts)
     if not fits:
         return (), "more than the budget holds"
-    if words and not found:
-        hits = _folded_hits(chat, search(chat, words), in_place)[0]
+    if words:
+        room -= sum(chat.message(e.message).parts[e.part].tokens + LABEL_TOKENS for e in found)
+        hits = _folded_hits(chat, search(chat, words), in_place, found)[0]
         best = (hit for hit in hits if hit.score >= _LOOKING_BACK.weakest * hits[0].score)
-        found = _fitting(chat, best, min(room, policy.answer_tokens))
+        found = in_order([*found, *_fitting(chat, best, min(room, policy.answer_tokens))])
     if has_closed:
         return found, "text that you closed"
     return found, "" if found else "nothing that is folded"

@@ -168,7 +168,9 @@ def looks_back(text: str) -> bool:
     """Whether a short message asks about something earlier in the chat."""
     if len(text) > LONGEST_QUESTION:
         return False
-    return read(text).has("remind") or (is_question(text) and read(text).has("past"))
+    # In a longer one, the past tense tells what went wrong, and the question is about now.
+    is_brief = len(text) <= LONGEST_QUESTION / 2
+    return read(text).has("remind") or (is_brief and is_question(text) and read(text).has("past"))
 
 
 def is_complaint(text: str) -> bool:

@@ -13,8 +13,7 @@ from itertools import chain
 from operator import add, itemgetter
 from pathlib import Path
 
-# Enough to know what a text is about, and a bound on the work that a huge one can cause.
-READ = 100_000
+READ = 4_000_000  # characters: as much as the largest windows hold, and a bound on the work
 STEM_LENGTH = 6
 
 _GAPS = bytes(c if c > 127 or chr(c).isalnum() or c in b"_.-" else 32 for c in range(256))

@@ -1,10 +1,13 @@
 import pytest
 
+from foldchat.folding import Folder
 from foldchat.folding.budget import Limits
+from foldchat.folding.log.events import Action, Part, Refreshed
 from foldchat.folding.planning import manual
 from foldchat.folding.planning.planner import plan
 from foldchat.folding.policy import MODES
 from foldchat.folding.selection.recall import DECLINED
+from foldchat.folding.selection.search import search
 from foldchat.folding.tagging import looks_back
 from tests.support.talk import Talk, answer, code, text_of
 
@@ -155,3 +158,57 @@ def test_unfolding_past_the_budget_is_declined():
     talk.say("How do I undo a git commit?", None)
     assert DECLINED in unfolded(talk, "t1")
     assert "budget" in talk.chat.log[-1].reason
+
+
+def test_ids_and_words_are_both_answered_and_nothing_comes_twice():
+    talk = folded()
+    talk.say("is that safe?", None)
+    last = unfolded(talk, "m2", "sensor0", "invoice0")
+    assert "def sensor0" in last and last.count("def invoice0") == 1
+
+
+def test_a_refreshed_file_is_found_by_its_new_text_only():
+    def file(text):
+        return Part(text, kind="file", name="notes.txt", origin="here")
+
+    talk = Talk()
+    talk.say("Read this", "Done.", parts=[file("The mascot is a walrus.")])
+    talk.say("go on")
+    assert search(talk.chat, "walrus")
+    talk.chat.record(Action((Refreshed(1, 1, file("The mascot is a pelican.")),)))
+    assert [hit.excerpt.message for hit in search(talk.chat, "pelican")] == [1]
+    assert not talk.chat.index.holders("walrus")
+
+
+def test_the_end_of_a_huge_message_is_found():
+    talk = Talk()
+    log = "\n".join(f"request {number} was served" for number in range(6_000))
+    talk.say(f"{log}\nThe pelican ate the disk.", "Noted.")
+    assert len(log) > 100_000
+    assert "pelican" in talk.chat.text_of(search(talk.chat, "pelican")[0].excerpt)
+
+
+def test_a_report_that_ends_in_a_question_does_not_look_back():
+    report = "I ran the import again and it stopped after the third file. " * 4
+    assert not looks_back(f"{report}How can we make it go on?")
+    assert looks_back(f"{report}Remind me which flag skips a file.")
+
+
+@pytest.mark.parametrize(
+    ("asked", "is_recalled"),
+    [("what did the pelican exporter print?", True), ("is the pelican exporter ready?", False)],
+)
+def test_old_tool_output_comes_back_only_for_a_question_about_the_past(asked, is_recalled):
+    folder = Folder(window=12_000, max_output=1_000, digests=False, keep_code=False)
+    call = {"id": "c", "type": "function", "function": {"name": "bash", "arguments": "{}"}}
+    history = [
+        {"role": "user", "content": "Start it"},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "pelican exporter ready on port 9464"},
+        {"role": "assistant", "content": "It runs."},
+    ]
+    for number in range(30):
+        history.append({"role": "user", "content": f"Write job{number}"})
+        history.append({"role": "assistant", "content": answer(f"job{number}", 30)})
+    sent = folder.fold([*history, {"role": "user", "content": asked}])
+    assert ("9464" in str(sent)) == is_recalled
