@@ -172,7 +172,7 @@ def test_a_refreshed_file_is_found_by_its_new_text_only():
         return Part(text, kind="file", name="notes.txt", origin="here")
 
     talk = Talk()
-    talk.say("Read this", "Done.", parts=[file("The mascot is a walrus.")])
+    talk.say("Read this", "Done.", file("The mascot is a walrus."))
     talk.say("go on")
     assert search(talk.chat, "walrus")
     talk.chat.record(Action((Refreshed(1, 1, file("The mascot is a pelican.")),)))
