@@ -45,6 +45,8 @@ _NOT_TELLING = re.compile(
     r"\[exit status|Exit code|(?:Command|Process) exited|Wall time|\[This call|Chunk ID|Script comp"
     r"|Original token|Total output|Output:$|\(no output\)|</?\w+>$|[>$] "
 )
+_TALLY = re.compile(r"\b\d+ (?:pass|fail|tests?\b|error|problem|issue)")
+_RULED = re.compile(r"^[=-]{2,} | [=-]{2,}$")
 _SLASH_COMMAND = re.compile(r"(?s)<command-(?:name|args)>(.*?)</command-")
 _REASON = re.compile(r"(?s)(?:The reason given|the user said|feedback):\s*(.+)")
 _CAUSE = re.compile(
@@ -101,7 +103,7 @@ def _what_came_of(part: Part, ref: str) -> Iterator[tuple[Field, str]]:
     if not part.call:
         return
     verb, subject, reads, *_ = part.call.effects
-    subject = _short(subject)
+    subject = _clip(subject) if verb == "write" else _short(subject)  # a path ends in its name
     named = subject if verb in ("check", "run") else f"{part.call.name} {subject}"
     yield from (("changed", path) for path in ((part.edit.path,) if part.edit else part.writes))
     if part.outcome == "declined":
@@ -118,18 +120,19 @@ def _what_came_of(part: Part, ref: str) -> Iterator[tuple[Field, str]]:
 def _ending(part: Part) -> str:
     """How a call ended, in its own words. A pipe hides a failure's status, so none says "passed".
 
-    A check sums up in its last row, as a failure does. Other calls mostly say it in their first.
+    A check sums up at its end, as a failure does. Other calls mostly say it at their start.
     """
     rows = [row.strip() for row in f"{part.text[:READ]}\n{part.text[READ:][-READ:]}".split("\n")]
     rows = [r[:LONGEST] for r in rows if any(map(str.isalnum, r)) and not _NOT_TELLING.match(r)]
     if part.outcome or (part.call and part.call.effects.verb == "check"):
         failing = islice(filter(_FAILING.search, rows), 20)
         found = max(failing, key=lambda row: row.startswith("FAIL"), default="")
-        said = [_clip(found), *(_short(row) for row in rows[-1:] if row != found)]
+        last = [*filter(_TALLY.search, rows[-8:])][-1:] or rows[-1:]
+        said = [_clip(found), *(_short(row) for row in last if row != found)]
     else:
         said = [*map(_short, rows[:2])] if len(rows) < 3 else [f"{_short(rows[0])} …"]
     verdict = part.outcome or ("" if exit_status(part.text) is None else "exit 0")
-    words = " … ".join(row.strip("=- ") for row in said if row).replace("… …", "…")
+    words = " … ".join(_RULED.sub("", row) for row in said if row).replace("… …", "…")
     return ": ".join(filter(None, [verdict, words])) or "no output"
 
 

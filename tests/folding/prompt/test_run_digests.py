@@ -98,6 +98,11 @@ def test_a_check_does_not_vouch_for_a_later_change():
     assert "9 passed (m2.1), before the last change\n" in text and "no issues (m4.1)\n" in text
 
 
+def test_a_check_is_known_by_its_tally():
+    said = "> vitest run\nTests  41 passed (41)\nStart at 10:02:11\nDuration 1.2s"
+    assert "npm test → Tests 41 passed (41) (m2.1)" in digest(worked(run("npm test", said)))
+
+
 def test_a_command_is_known_by_its_own_first_words():
     said = "Exit code: 0\nWall time: 1s\nOutput:\n[main 3f2a] Raise it\n2 files\ncreate mode 100644"
     text = digest(worked(run("git commit -a", said)))
