@@ -41,9 +41,9 @@ def for_message(
     if why := filing.returned or _key_event(chat, message, policy):
         most = min(room(is_needed=bool(filing.returned)), policy.restore_tokens)
         task = chat.tasks.current
-        found, whole = originals(chat, set(chat.tasks.members(task)) - in_place, most)
+        found, rest = originals(chat, set(chat.tasks.members(task)) - in_place, most)
         if found:
-            kind: Kind = "restore" if whole else "restore_end"
+            kind: Kind = "restore_end" if rest else "restore"
             yield Action((Recalled(message.id, found, why, whole=True),), kind, why, task_ref(task))
     most = min(room(is_needed=False), policy.named_tokens) if policy.recall_tokens else 0
     yield from _attached(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,11 +15,12 @@ from ..prompt.assembly import is_superseded, shortened
 from ..tagging import is_question, looks_back, typed_words
 from ..text.hidden import shown
 from ..text.terms import is_file, name_term, names
-from .blocks import Block
+from .blocks import Block, passages
 from .rank import LABEL_TOKENS, NOVEL, in_order, lines_in, open_blocks
 from .search import search
 
 DECLINED = "[That text cannot be restored. Answer without it, and do not reply UNFOLD again.]"
+PARTLY = "[The rest cannot be restored. Answer with this, and do not reply UNFOLD again.]"
 
 
 class _Gate(NamedTuple):
@@ -178,47 +179,59 @@ def _excerpt_lines(chat: Chat) -> set[int]:
     }
 
 
-def originals(chat: Chat, numbers: Iterable[int], room: int) -> tuple[tuple[Excerpt, ...], bool]:
-    """The newest of these messages that fit, whole, and whether that is all of them."""
-    present, found = set(chat.folds.excerpts()), []
+def originals(
+    chat: Chat, numbers: Iterable[int], room: int, skipped: Container[tuple[int, int]] = ()
+) -> tuple[tuple[Excerpt, ...], Excerpt | None]:
+    """The newest parts of these messages that fit, whole, and the first that does not."""
+    present, found = set(chat.folds.excerpts()), list[Excerpt]()
     for number, index, part in chat.open_parts(sorted(numbers, reverse=True)):
         # A note falls with its exchange, and is in the digest otherwise.
         text = shown(part.text) if chat.message(number).hidden and not index else part.text
         excerpt = Excerpt(number, index, 0, len(text))
-        if excerpt in present or chat.mark(number, index) or is_superseded(chat, number, index):
+        is_sent = excerpt in present or chat.mark(number, index)
+        if is_sent or (number, index) in skipped or is_superseded(chat, number, index):
             continue
         room -= part.tokens + LABEL_TOKENS
         if room < 0:
-            break
+            return in_order(found), excerpt
         if not part.is_empty:
             found.append(excerpt)
-    return in_order(found), room >= 0
+    return in_order(found), None
 
 
 def look_up(
     chat: Chat, query: str, in_place: Collection[int], policy: Policy, room: int
 ) -> tuple[tuple[Excerpt, ...], str]:
-    """What the model gets for ids or words, and why anything that it asked for is missing."""
+    """What the model gets for ids and words, and why anything that it asked for is missing."""
     refs = [ref for ref in map(Ref, query.lower().split()) if ref.kind in ("m", "t")]
     words = " ".join(word for word in query.split() if not Ref(word.lower()).kind)
     numbers = {ref.number for ref in refs if ref.kind == "m" and chat.has(ref)}
     has_closed = any(map(chat.is_closed, numbers))
+    parts = {(ref.number, ref.part) for ref in refs if ref.part and chat.has(ref)}
+    others = {(n, index) for n, _ in parts for index in range(len(chat.message(n).parts))} - parts
     numbers.update(chat.tasks.members(*(ref.number for ref in refs if ref.kind == "t")))
     cut = {number for number, index in chat.folds.cuts if shortened(chat, number, index)}
-    found, fits = originals(chat, numbers - (set(in_place) - cut), room)
-    if parts := {(ref.number, ref.part) for ref in refs if ref.part}:
-        whole = numbers - {number for number, _ in parts}
-        found = tuple(e for e in found if e.message in whole or (e.message, e.part) in parts)
-    if not fits:
-        return (), "more than the budget holds"
+    found, too_large = originals(chat, numbers - (set(in_place) - cut), room, others)
     if words:
         room -= sum(chat.message(e.message).parts[e.part].tokens + LABEL_TOKENS for e in found)
         hits = _folded_hits(chat, search(chat, words), in_place, found)[0]
         best = (hit for hit in hits if hit.score >= _LOOKING_BACK.weakest * hits[0].score)
         found = in_order([*found, *_fitting(chat, best, min(room, policy.answer_tokens))])
+    if too_large:
+        return found or _head(chat, too_large, room), "more than the budget holds"
     if has_closed:
         return found, "text that you closed"
     return found, "" if found else "nothing that is folded"
+
+
+def _head(chat: Chat, whole: Excerpt, room: int) -> tuple[Excerpt, ...]:
+    """As much of its start as fits. The passages' sizes are estimates, so a tenth is left free."""
+    end, room = 0, room * 9 // 10 - LABEL_TOKENS
+    for passage in passages(chat.message(whole.message).parts[whole.part]):
+        if (room := room - passage.tokens) < 0:
+            break
+        end = min(passage.end, whole.end)
+    return (replace(whole, end=end),) if end else ()
 
 
 def unfold(
@@ -231,4 +244,5 @@ def unfold(
         return Recalled(request.id, found, why, DECLINED, asked=True)
     found, lack = look_up(chat, query or request.text, in_place, policy, room)
     why = f"the model asked for {'it' if found else lack}"
-    return Recalled(request.id, found, why, DECLINED if lack else "", whole=bool(found), asked=True)
+    note = (PARTLY if found else DECLINED) if lack else ""
+    return Recalled(request.id, found, why, note, whole=bool(found), asked=True)

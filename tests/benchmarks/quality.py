@@ -5,8 +5,9 @@
 
 DATA holds conversations/NAME.json (with `messages`), labels.jsonl, notes/NAME.jsonl (the hidden
 `lines` of the reply at each `index`) and probes/NAME.jsonl (a question to `ask` at the chat's end,
-and the `evidence` that its request must hold). SCORER is a script that takes the conversations, a
-folder of traces, --labels and --noted, and prints its figures as JSON.
+and the `evidence` that its request must hold), and questions/NAME.jsonl (harder ones, in the same
+form). SCORER is a script that takes the conversations, a folder of traces, --labels and --noted,
+and prints its figures as JSON.
 
 --write puts each table under its <!-- name --> mark in docs/measurements.md, if it has one.
 """
@@ -35,10 +36,13 @@ from foldchat.folding.text.tokens import count_tokens, remembering
 
 PAGE = Path(__file__).parents[2] / "docs/measurements.md"
 SMALL = 16_000
+ASKED = {"found": "probes", "harder": "questions"}
 HEADINGS = {
     "median_sent": "sent, median chat",
     "median_bill": "median chat",
     "worst_bill": "worst bill",
+    "harder": "found, harder questions",
+    "recalled": "tokens recalled",
     "short_bill": "short replies",
     "hidden_billed": "writing the lines",
     "short_hidden": "the same, short replies",
@@ -46,14 +50,15 @@ HEADINGS = {
     "returns_f1": "returns F1",
     "too_large": "too large",
 }
-QUALITY = ("sent", "billed", "lines", "names", "found", "switch_f1", "returns_f1", "rules")
+QUALITY = ("sent", "whole", "lines", "names", "found", "switch_f1", "returns_f1", "rules")
+RECALL = (*ASKED, "recalled")
 BILLS = ("billed", "median_bill", "worst_bill", "short_bill", "hidden_billed", "short_hidden")
 SIZES = ("sent", "median_sent", "billed", "worst_bill")
 KEPT = (*SIZES, "lines", "names", "found", "rules", "too_large")
 SWITCHES = {
-    "remove_repeats": "layer 1, removing repeats",
-    "fold_active": "layer 2, folding early in the active task",
-    "fold_others": "layer 3, folding other tasks",
+    "remove_repeats": "removing repeats",
+    "fold_active": "folding early in the active task",
+    "fold_others": "folding other tasks",
     "tasks": "knowledge of tasks",
     "digests": "digests",
     "keep_code": "kept code and names",
@@ -79,7 +84,7 @@ class Run(NamedTuple):
 PLAIN, NOTED, CAREFUL = Run("balanced"), Run("balanced", noted=True), Run("careful", noted=True)
 SMALL_RUNS, SLIDING = (NOTED._replace(window=SMALL), Run("balanced", SMALL)), Run("window", SMALL)
 MAIN = (NOTED, PLAIN, CAREFUL, *SMALL_RUNS, SLIDING)
-TARGET_TABLES = {"targets": (MAIN, QUALITY), "bills": (MAIN, BILLS)}
+TARGET_TABLES = {"targets": (MAIN, QUALITY), "bills": (MAIN, BILLS), "recall": (MAIN, RECALL)}
 OTHER_TABLES = {
     "baselines": ([PLAIN, *(Run(name) for name in BASELINES if name != "full")], KEPT),
 }
@@ -100,7 +105,8 @@ AT_LEAST = {
 class Played(NamedTuple):
     own: Tally
     full: Tally
-    found: list[bool]
+    found: dict[str, list[bool]]
+    recalled: int
     reply_tokens: float
 
 
@@ -117,20 +123,24 @@ def write_noted(data, folder):
         (folder / path.name).write_text(json.dumps({"messages": messages}), encoding="utf-8")
 
 
-def play(path, probes, run, trace):
+def play(path, data, run, trace):
     """The probes are planned at the end of the chat as this run left it. No model is called."""
     policy = policy_for(run.preset, {run.off: False} if run.off else {})
     limits, chat = Limits(window=run.window), Chat()
     replayer = Replayer(read_chats(path).chats[0], limits)
     own = replayer.play(chat, policy, unwatched, trace)
     setup = Setup(policy, limits, remembering(count_tokens), asks_notes=run.noted)
-    found = []
-    for probe in read_rows(probes) if probes.exists() else ():
+
+    def is_found(probe):
         prompt = plan(chat, Draft.of(probe["ask"], setup.count), setup).prompt
         request = "\n".join(message["content"] for message in prompt.as_text()).lower()
-        found.append(all(evidence.lower() in request for evidence in probe["evidence"]))
+        return all(evidence.lower() in request for evidence in probe["evidence"])
+
+    files = {key: data / folder / f"{path.stem}.jsonl" for key, folder in ASKED.items()}
+    found = {key: [*map(is_found, read_rows(at))] for key, at in files.items() if at.exists()}
+    recalled = sum(action.change for action in chat.log if action.kind == "recall")
     replies = mean(m.tokens - m.hidden for m in chat.messages if m.role == "assistant")
-    return Played(own, replayer.full_history(), found, replies)
+    return Played(own, replayer.full_history(), found, recalled, replies)
 
 
 def pooled(chats):
@@ -142,18 +152,19 @@ def score(data, scorer, noted, run):
     plain = data / "conversations"
     with tempfile.TemporaryDirectory() as traces:
         chats = [
-            play(path, data / f"probes/{path.stem}.jsonl", run, Path(traces, f"{path.stem}.jsonl"))
+            play(path, data, run, Path(traces, f"{path.stem}.jsonl"))
             for path in sorted((noted if run.noted else plain).glob("*.json"))
         ]
         command = [sys.executable, scorer, plain, traces, "--labels", data / "labels.jsonl"]
         scored = json.loads(subprocess.check_output(command + ["--noted", noted] * run.noted))
     own = pooled(chats)
-    for key in ("sent", "billed", "lines", "names"):
+    for key in ("sent", "billed", "whole", "lines", "names"):
         if abs(own[key] - scored[key]) > 0.001:
             print(f"{run.label}: replay gives {key} {own[key]:.3f}, the scorer {scored[key]:.3f}")
     short = pooled(sorted(chats, key=lambda chat: chat.reply_tokens)[: max(1, len(chats) // 4)])
     return (own | scored) | {
-        "found": fmean(hit for chat in chats for hit in chat.found),
+        **{key: fmean(hit for chat in chats for hit in chat.found.get(key, ())) for key in ASKED},
+        "recalled": sum(chat.recalled for chat in chats),
         "median_bill": median(chat.own.cost / chat.full.cost for chat in chats),
         "short_bill": short["billed"],
         "short_hidden": short["hidden_billed"],

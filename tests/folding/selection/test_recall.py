@@ -6,7 +6,7 @@ from foldchat.folding.log.events import Action, Part, Refreshed
 from foldchat.folding.planning import manual
 from foldchat.folding.planning.planner import plan
 from foldchat.folding.policy import MODES
-from foldchat.folding.selection.recall import DECLINED
+from foldchat.folding.selection.recall import DECLINED, PARTLY, look_up
 from foldchat.folding.selection.search import search
 from foldchat.folding.tagging import looks_back
 from tests.support.talk import Talk, answer, code, text_of
@@ -151,13 +151,29 @@ def test_unfolding_what_is_closed_unknown_or_present_is_declined(ref):
     assert unfolded(talk, ref) == f"{DECLINED}\n\nis that safe?"
 
 
-def test_unfolding_past_the_budget_is_declined():
-    talk = Talk(count=lambda text: 200_000 if "def invoice0" in text else 1)
-    talk.task("invoice")
+def test_unfolding_past_the_budget_gives_as_much_as_fits():
+    talk = Talk(limits=Limits(window=12_000))
+    talk.task("invoice", 30)
     talk.do(manual.close, "t1")
     talk.say("How do I undo a git commit?", None)
-    assert DECLINED in unfolded(talk, "t1")
-    assert "budget" in talk.chat.log[-1].reason
+    last = unfolded(talk, "t1")
+    assert PARTLY in last and "def invoice29" in last and "def invoice0(" not in last
+    assert not talk.plan().refusal
+
+
+def test_a_part_is_found_beside_a_huge_one_which_gives_its_start():
+    huge = "\n".join(f"row {number} of the ledger" for number in range(2_000))
+    files = (Part(text, kind="file", name=f"{len(text)}.txt") for text in (huge, "a walrus"))
+    talk = Talk()
+    talk.say("Read these", "Done.", *files)
+
+    def asked(query):
+        found, lack = look_up(talk.chat, query, (), talk.setup.policy, 1_000)
+        return "".join(map(talk.chat.text_of, found)), lack
+
+    assert asked("m1.2") == ("a walrus", "")
+    start, lack = asked("m1.1")
+    assert huge.startswith(start) and 500 < talk.setup.count(start) < 1_000 and "budget" in lack
 
 
 def test_ids_and_words_are_both_answered_and_nothing_comes_twice():
