@@ -128,8 +128,9 @@ class Conversation:
         old, self.chat = self.chat, rewound(self.chat, messages)
         self.sent = self._sent_by(messages)
         may_differ = not self.sent.segments and (self.chat.marks or self.chat.undone)
-        events = (*paid_since(old, self.chat), displaced(old, messages))
-        self.record(Action((*events, Rewritten()) if may_differ else events))
+        self.record(Action((*paid_since(old, self.chat), displaced(old, messages))))
+        if may_differ:
+            self.record(Action((Rewritten(),)))
 
     def _file(self, reply: Message, *beside: Action) -> None:
         from .planning.notes import file_reply
