@@ -77,7 +77,7 @@ class Messages(list[Message]):
         self.attached: dict[tuple[int, int], str] = {}  # the name of each part with an origin
         # By a file's last name: the place of each call that changed it, and its path there.
         self.writes: dict[str, tuple[tuple[int, int, str], ...]] = {}
-        self.instructions: dict[str, tuple[int, int]] = {}  # where each first stood
+        self.instructions: dict[str, tuple[tuple[int, int], ...]] = {}  # where each stood
         self.reasoning: dict[str, int] = {}  # the tokens that only this model is sent
         self.reread = 0  # the tokens of steps that full history would not hold
 
@@ -109,7 +109,8 @@ class Messages(list[Message]):
             if part.kind == "file":
                 self.files[part.name] = (message.id, index)
             elif part.kind == "instruction":
-                self.instructions.setdefault(part.text, (message.id, index))
+                earlier = self.instructions.get(part.text, ())
+                self.instructions[part.text] = (*earlier, (message.id, index))
             for path in (part.edit.path,) if part.edit else part.writes:
                 name = path.rpartition("/")[2]
                 self.writes[name] = (*self.writes.get(name, ()), (message.id, index, path))

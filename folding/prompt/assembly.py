@@ -266,18 +266,24 @@ class _Assembly:
             yield Segment(rule_ref(rule.id), "rules", "system", text, count(text), why)
 
     def _instructions(self) -> Iterator[Segment]:
-        """A client's own outlast their messages. Of too many, the first and the latest stay."""
+        """A client's own outlast their messages. Of too many, the first and the latest stay.
+
+        One that was repeated stands where it last did, since it may overrule those between.
+        """
         chat, room = self.chat, self.setup.limits.window * INSTRUCTIONS_SHARE
-        found = []
-        for number, index in reversed(chat.messages.instructions.values()):
+        latest, found = [], []
+        for places in chat.messages.instructions.values():
+            folded = (p for p in reversed(places) if p[0] not in self.in_place)
+            if place := next((p for p in folded if not chat.is_closed(*p)), None):
+                latest.append((place, places[0][0] == 1))
+        for (number, index), is_first in sorted(latest, reverse=True):
             part = chat.message(number).parts[index]
-            if number not in self.in_place and not chat.is_closed(number, index):
-                room -= part.tokens
-                if room >= 0 or number == 1:
-                    ref, why = message_ref(number, index), "the client's own instructions"
-                    found.append(
-                        Segment(ref, "system", "user", part.text, part.tokens, why, is_moved=True)
-                    )
+            room -= part.tokens
+            if room >= 0 or is_first:
+                ref, why = message_ref(number, index), "the client's own instructions"
+                found.append(
+                    Segment(ref, "system", "user", part.text, part.tokens, why, is_moved=True)
+                )
         return reversed(found)
 
     def _notes(self) -> Iterator[Segment]:

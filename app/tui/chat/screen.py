@@ -299,7 +299,7 @@ class ChatScreen(Screen[None]):
         self.outputs.show(draft.outputs)
         self.panes.start(GREETING)
         try:
-            self.tell(*opening(self), lasting=True)
+            self.tell(*self._retired(), *opening(self), lasting=True)
         except FoldchatError as error:
             self.fail(error)
         self.counts_ready.clear()
@@ -334,18 +334,20 @@ class ChatScreen(Screen[None]):
         try:
             if self.session.services.reload():
                 self.app.apply_settings()
-                self.tell(("The config was read again.", "muted"))
+                self.tell(*self._retired(), ("The config was read again.", "muted"))
                 self._check_config_names()
                 self.show()
                 self.prepare_model()
         except FoldchatError as error:
             self.fail(error)
 
+    def _retired(self) -> list[Span]:
+        notice = self.session.services.settings.notice
+        return [(f"{notice} ", "warning")] if notice else []
+
     def _check_config_names(self) -> None:
         """Only the app can judge the name of a theme or of a key."""
         config = self.app.settings.config
-        if notice := self.app.settings.notice:
-            self.tell((notice, "warning"), lasting=True)
         if config.theme.lower() not in self.app.available_themes:
             self.fail(FoldchatError(f"There is no theme {config.theme!r}. /theme lists them."))
         if config.keys and (unknown := {name.lower() for name in config.keys} - binding_ids()):
