@@ -12,12 +12,13 @@ from .reading import unix
 
 MAX_FILE_BYTES = 20_000_000
 CHARACTERS_FOR_A_NUL = 10
+_ESCAPE = "surrogateescape"
 # Not splitlines: editors do not count a form feed as the end of a line.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # An edit's record must be valid text, so each bad byte is held as a private character.
-_AS_PRIVATE = {0xDC00 + byte: 0x10FE00 + byte for byte in range(128, 256)}
-_AS_BYTES = {private: escape for escape, private in _AS_PRIVATE.items()}
-_MARKED = re.compile(f"[\U0010fe80-\U0010feff]+|{UNREADABLE}")
+_HELD, _FIRST_HELD, _FIRST_ESCAPE = re.compile("[\U0010fe00-\U0010feff]+"), 0x10FE00, 0xDC00
+_TO_HOLD = re.compile(f"[\udc80-\udcff]+|{_HELD.pattern}")  # a real one is held as its bytes too
+_MARKED = re.compile(f"{_HELD.pattern}|{UNREADABLE}")
 
 
 class TextFile(NamedTuple):
@@ -29,21 +30,25 @@ class TextFile(NamedTuple):
     encoding: str = "utf-8"
     bom: bytes = b""
     guess: str = ""
-    is_damaged: bool = False
 
     @property
     def text(self) -> str:
-        return unix(self.marked(self.raw))
+        return unix(marked(self.raw))
 
-    def marked(self, raw: str) -> str:
-        """With one mark for each run of bad bytes."""
-        return _MARKED.sub(UNREADABLE, raw) if self.is_damaged else raw
+    def decoded(self, data: bytes) -> str:
+        """Any bytes, read as this file is. `encoded` gives them back."""
+
+        def held(run: re.Match[str]) -> str:
+            return "".join(
+                chr(_FIRST_HELD + byte) for byte in run[0].encode(self.encoding, _ESCAPE)
+            )
+
+        return _TO_HOLD.sub(held, data.removeprefix(self.bom).decode(self.encoding, _ESCAPE))
 
     def encoded(self, raw: str) -> bytes:
+        raw = _HELD.sub(lambda run: "".join(chr(_FIRST_ESCAPE + ord(c) % 256) for c in run[0]), raw)
         try:
-            if self.is_damaged:
-                return self.bom + raw.translate(_AS_BYTES).encode(errors="surrogateescape")
-            return self.bom + raw.encode(self.encoding)
+            return self.bom + raw.encode(self.encoding, _ESCAPE)
         except UnicodeEncodeError as error:
             raise FoldchatError(
                 f"{self.place.name} is in {self.encoding}, which has no {raw[error.start]!r}."
@@ -51,13 +56,20 @@ class TextFile(NamedTuple):
 
     def unmarked(self, raw: str) -> str:
         """Each mark gets back the bytes that it stood for. Where the text changed, in order."""
-        originals, was = _MARKED.findall(self.raw), self.marked(self.raw)
+        if not _HELD.search(self.raw):
+            return raw
+        originals, was = _MARKED.findall(self.raw), marked(self.raw)
         _, end = shared_ends(was, raw)
         *pieces, last = raw.split(UNREADABLE)
         at_end = raw.count(UNREADABLE, len(raw) - end)
         cut, room = len(originals) - at_end, len(pieces) - at_end
         marks = (originals[:cut] + [UNREADABLE] * room)[:room] + originals[cut:]
         return "".join(piece + mark for piece, mark in zip(pieces, marks, strict=True)) + last
+
+
+def marked(raw: str) -> str:
+    """With one mark for each run of bad bytes."""
+    return _HELD.sub(UNREADABLE, raw)
 
 
 def shared_ends(a: Sequence[str], b: Sequence[str]) -> tuple[int, int]:
@@ -69,19 +81,21 @@ def shared_ends(a: Sequence[str], b: Sequence[str]) -> tuple[int, int]:
 
 
 def load(place: Place) -> TextFile:
-    if (data := read_bytes(place, MAX_FILE_BYTES)) is None:
-        return TextFile(place, None)
+    data = read_bytes(place, MAX_FILE_BYTES)
+    return TextFile(place, None) if data is None else parsed(place, data)
+
+
+def parsed(place: Place, data: bytes) -> TextFile:
     if (found := decode(data)) and ("\0" not in found.text or _has_stray_nuls(found)):
-        raw = found.text
-        if found.is_damaged:
-            raw = data.decode("utf-8-sig", "surrogateescape").translate(_AS_PRIVATE)
         # An edit must leave every other byte as it was, in the same byte order.
         orders = ("_le", "_be") if found.encoding in ("utf_16", "utf_32") else ("",)
         for encoding in (found.encoding + order for order in orders):
             bom = "\ufeff".encode(encoding) if found.has_bom else b""
-            file = TextFile(place, data, raw, encoding, bom, found.guess, found.is_damaged)
+            file = TextFile(place, data, found.text, encoding, bom, found.guess)
             with suppress(FoldchatError):
-                if file.encoded(raw) == data:
+                if encoding == "utf_8":
+                    return file._replace(raw=file.decoded(data))
+                if file.encoded(found.text) == data:
                     return file
     raise FoldchatError(f"{place.name} is binary, or text in an unknown encoding.")
 

@@ -7,6 +7,7 @@ import asyncio
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from ...errors import FoldchatError
 from ...writing import replacing
 from ..disk.places import locate, origin_of, parent_of, read_bytes
 from ..disk.reading import unix
-from ..disk.text_file import MAX_FILE_BYTES, TextFile, lines_of, shared_ends
+from ..disk.text_file import MAX_FILE_BYTES, TextFile, lines_of, marked, parsed, shared_ends
 from ..gate.gate import Gate
 from ..gate.masks import masks_in
 from . import anchors
@@ -107,7 +108,7 @@ def change_to(file: TextFile, text: str) -> Rewrite:
         raise FoldchatError(f"That would leave {file.place.name} as it is.")
     if text.count("\0") > file.text.count("\0"):
         raise FoldchatError(f"A NUL character would make {file.place.name} a binary file.")
-    before, wanted = lines_of(file.marked(file.raw)), lines_of(text)
+    before, wanted = lines_of(marked(file.raw)), lines_of(text)
     after: list[str] = []
     for tag, start, end, first, last in _Comparison(lines_of(file.text), wanted).get_opcodes():
         if tag == "equal":
@@ -118,7 +119,7 @@ def change_to(file: TextFile, text: str) -> Rewrite:
     for at in range(1, len(after)):
         if after[at] == "\n" and after[at - 1].endswith("\r"):  # they would read as one ending
             after[at] = "\r\n"
-    return _change(file, lines_of(file.unmarked("".join(after))) if file.is_damaged else after)
+    return _change(file, lines_of(file.unmarked("".join(after))))
 
 
 def _ending(lines: Sequence[str], index: int) -> str:
@@ -173,8 +174,13 @@ def places_of(piece: Sequence[str], lines: Sequence[str], most: int = 2) -> list
     return [text.count("\0", 0, at) for at in islice(_starts(text, wanted), most)]
 
 
-def _change(file: TextFile, after: list[str] | None) -> Rewrite:
-    name, before, lines = file.place.name, lines_of(file.raw), after or []
+def _record(file: TextFile, after: list[str] | None, data: bytes | None) -> Edit:
+    before, lines = lines_of(file.raw), after or []
+    # A reversal reads the file as it is then: with its last "é" gone, cp1252 reads as UTF-8.
+    with suppress(FoldchatError, UnicodeError):
+        if file.data is not None and data is not None:
+            later = parsed(file.place, data)
+            before, lines = lines_of(later.decoded(file.data)), lines_of(later.raw)
     head, tail = shared_ends(before, lines)
     # With enough lines around it to be found again, and the same for its reversal.
     margin = 0
@@ -188,14 +194,18 @@ def _change(file: TextFile, after: list[str] | None) -> Rewrite:
         margin = margin * 2 or 1
     was, now = None if file.data is None else "".join(old), None if after is None else "".join(new)
     anchor = anchors.anchor_of(lines, start, new, old) if was and now else None
-    edit = Edit(name, was, now, origin_of(file.place.path), anchor)
-    hunks = [*map(file.marked, _hunks([*map(unix, before)], [*map(unix, lines)]))]
+    return Edit(file.place.name, was, now, origin_of(file.place.path), anchor)
+
+
+def _change(file: TextFile, after: list[str] | None) -> Rewrite:
+    name, before, lines = file.place.name, lines_of(file.raw), after or []
+    hunks = [*map(marked, _hunks([*map(unix, before)], [*map(unix, lines)]))]
     source = "/dev/null" if file.data is None else f"a/{name}"
     target = "/dev/null" if after is None else f"b/{name}"
     diff = "".join([f"--- {source}\n+++ {target}\n", *hunks])
     added, removed = (sum(line[0] == sign for line in hunks) for sign in "+-")
     data = None if after is None else file.encoded("".join(after))
-    return Rewrite(file, data, edit, diff, added, removed)
+    return Rewrite(file, data, _record(file, after, data), diff, added, removed)
 
 
 class _Comparison(SequenceMatcher[str]):

@@ -173,13 +173,29 @@ def test_no_mask_is_written_and_no_key_is_stored(file, gate):
         edits.reversal(file("key = ''\n"), Gate(gate.folder), gone.edit)
 
 
-@pytest.mark.parametrize("new", ["", "b = 2\n", "b = '\ufffd'\n"])
-def test_putting_an_edit_back_restores_the_bad_bytes_that_it_removed(tmp_path, gate, new):
-    data = "# Größe prüfen, schön übermäßig\r\n".encode() + b"a = '\xff'\r\nb = '\xe9', '\x80'\r\n"
-    (path := tmp_path / "f.py").write_bytes(data)
+GOOD, BAD = "# Größe prüfen, schön übermäßig\r\n".encode(), b"b = '\xe9', '\x80'\r\n"
+
+
+@pytest.mark.parametrize(
+    ("kept", "gone"),
+    [
+        (GOOD + b"a = '\xff'\r\n", BAD),
+        (GOOD, BAD),
+        (b"a = '\xff'\r\n", GOOD),
+        (b"a = 1\n", "# crème brûlée\n".encode("cp1252")),
+        (b"a = 1\n", "# 找不到指定的文件，请检查路径\n".encode("gbk")),
+        (b"", "# Файл не найден\n".encode("cp1251")),
+        (b"a = 1\n", "b = '\U0010feff'\n".encode()),
+        ("a = 1\n".encode("utf-16"), "b = 'é'\n".encode("utf-16")[2:]),
+    ],
+    ids=range(8),
+)
+def test_putting_an_edit_back_restores_the_bytes_that_it_removed(tmp_path, gate, kept, gone):
+    (path := tmp_path / "f.py").write_bytes(kept + gone)
     file = load(locate("f.py", tmp_path))
-    made = edits.change_to(file, file.text.replace("b = '\ufffd', '\ufffd'\n", new))
-    assert "-b = '\ufffd', '\ufffd'\n" in made.diff
-    path.write_bytes(made.data)
-    stored = json.decode(json.encode(made.edit), type=type(made.edit))
-    assert edits.reversal(load(file.place), gate, stored).data == data
+    made = edits.change_to(file, "".join(file.text.splitlines(keepends=True)[:-1]))
+    for data in (kept, kept + gone, kept, kept + gone):
+        assert made.data == data
+        path.write_bytes(data)
+        stored = json.decode(json.encode(made.edit), type=type(made.edit))
+        made = edits.reversal(load(file.place), gate, stored)
