@@ -25,8 +25,8 @@ Ending = Literal["", "stopped", "broken", "length"]  # why a reply is incomplete
 # came of tool calls. "names" and "argument" are kept beside the working set. The last row is in
 # digests of formats 1 and 2.
 Field = Literal[
-    "said", "attached", "picked", "names", "argument", "changed", "check", "declined", "ran",
-    "read",
+    "said", "attached", "picked", "names", "argument",
+    "changed", "check", "declined", "ran", "read",
     "step", "goal", "asked", "approach", "outcome", "failed", "open",
 ]  # fmt: skip
 Outcome = Literal["", "failed", "declined", "stopped"]  # why a tool call did not succeed
