@@ -5,9 +5,13 @@ from pathlib import Path
 import click
 
 from foldchat.folding.budget import Limits
+from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.events import Action, Configured
 
 from ..errors import FoldchatError
 from ..replay.demo import ScriptedClient, demo_session
+from ..replay.history import as_replayed, cold_requests
+from ..replay.runs import Replayer
 from ..session.counter import ChildCounter
 from ..session.services import Services
 from ..session.session import Session
@@ -52,7 +56,12 @@ def recorded_session(services: Services, recorded: Recorded) -> Session:
     services.flags.window = services.flags.window or Limits().window
     demo = demo_session(services, ScriptedClient(()))
     with progress("Replaying", recorded.characters) as step:
-        log = log_of(recorded, demo.setup, step)
+        if cold_requests(recorded):  # an import plans without the clock
+            chat = Chat([Action((Configured("system", recorded.system or None),))])
+            Replayer(recorded, demo.setup.limits).play(chat, demo.policy, step)
+            log = chat.log
+        else:
+            log = log_of(recorded, as_replayed(demo.setup, Chat()), step)
     return Session.scratch(demo.services, log, "recorded", recorded.title)
 
 

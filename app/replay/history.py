@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -111,7 +111,7 @@ def uses_lines(policy: Policy) -> bool:
     return policy.notes or policy.tasks
 
 
-def as_shown(messages: Iterable[dict[str, str]]) -> list[dict[str, str]]:
+def as_shown(messages: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """Recorded messages, without the hidden lines of their replies."""
     return [m | {"content": shown(m["content"])} if m["role"] != "user" else m for m in messages]
 

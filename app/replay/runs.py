@@ -41,6 +41,7 @@ Finder = Callable[[str], frozenset[str]]
 
 # Anything shorter, such as `return None` or `my_id`, repeats by chance.
 LINE_LENGTH, LINE_LETTERS, NAME_LENGTH = 24, 12, 6
+_MARGIN = re.compile(r"^(?:\s*\d+[→\t|:])?[-+> \t]*")
 _SCAFFOLDING = ("```", "@@", "[tool:")
 _EXTENSIONS = "al|cs|css|ex|exs|go|html|java|js|json|jsx|md|py|rs|sh|sql|ts|tsx|vue|yaml|yml"
 _FILE = rf"[\w-]{{1,80}}\.(?:{_EXTENSIONS})"
@@ -50,8 +51,8 @@ _NAME = re.compile(rf"\b(?:{_FILE}|{_SNAKE_CASE}|{_CAMEL_CASE})\b", re.ASCII)
 
 
 def lines(text: str) -> frozenset[str]:
-    """Without indentation or the marks of a diff or a quotation."""
-    bare = (" ".join(raw.lstrip("+-> \t").split()) for raw in set(text.splitlines()))
+    """Without indentation, line numbers, or the marks of a diff or a quotation."""
+    bare = (" ".join(_MARGIN.sub("", raw).split()) for raw in set(text.splitlines()))
     long = (line for line in bare if len(line) >= LINE_LENGTH and not line.startswith(_SCAFFOLDING))
     return frozenset(line for line in long if sum(map(str.isalnum, line)) >= LINE_LETTERS)
 
@@ -69,7 +70,8 @@ class Reuse:
             results = (part.frame() for part in message.get("parts", ()))
             own = self._find("\n\n".join([message["content"], *results]))
             if (message["role"] == "user" or "parts" in message) and following["role"] != "user":
-                calls = (call_text(part.call) for part in following.get("parts", ()))
+                made = (part.call for part in following.get("parts", ()))
+                calls = (f"{call_text(call)}\n{call.effects.written}" for call in made)
                 written = self._find("\n\n".join([following["content"], *calls]))
                 self._needed[index] = (written & earlier) - own
             earlier |= own
@@ -220,7 +222,8 @@ class Replayer:
         tally = Tally(replies=self._replies, lines=self._lines.turns, names=self._names.turns)
         tokens = self._size({"content": system}) if system else 0
         for index, (role, draft) in enumerate(self._plain):
-            size = self._size({"content": draft.message(0, role).content})
+            texts = [f"{p.heading}\n{p.text}" if p.call else p.frame() for p in draft.parts]
+            size = self._size({"content": "\n\n".join(filter(str.strip, texts))})
             tokens += size
             if role == "user" or len(draft.parts) > 1:
                 sent, is_cached = min(tokens, most), tally.requests and index not in self._cold

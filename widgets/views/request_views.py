@@ -114,8 +114,8 @@ class SegmentList(Listing):
             glyph = ("■", SECTIONS[segment.section][1] if segment.section in SECTIONS else "faint")
             text = one_line(_whole(segment)[:300])
             role = "tool" if segment.call else "" if segment.section == "tools" else segment.role
-            role = "client" if self._is_instruction(segment.ref) else role
-            return self._row(glyph, segment.ref, role, segment.reason, text, segment.tokens)
+            who = "client" if self._is_instruction(segment.ref) else role
+            return self._row(glyph, segment.ref, who, segment.reason, text, segment.tokens)
         if ref := self._left_out.get(key):
             message = self._status.chat.message(ref.number)
             part = message.parts[ref.part]

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from foldchat.app.cli.demo import recorded_session
+from foldchat.app.replay.history import cold_in
 from foldchat.app.replay.runs import Replayer, Reuse, Tally, lines, names
-from foldchat.app.transfer.importers import Recorded
+from foldchat.app.transfer.importers import Recorded, read_chats
 from foldchat.app.transfer.parallel import unwatched
 from foldchat.folding.budget import Limits
 from foldchat.folding.log.chat import Chat
@@ -93,12 +95,21 @@ def run(pause=1):
 
 
 def test_a_run_has_a_request_before_each_reply_and_a_long_pause_empties_the_cache(foldchat, saved):
-    warm, cold = (foldchat("replay", saved(run(pause)), "--json").json for pause in (200, 400))
+    flags = ("--json", "--preset", "careful")
+    warm, cold = (foldchat("replay", saved(run(pause)), *flags).json for pause in (200, 400))
     assert (warm["turns"], warm["requests"]) == (1, 7)
+    assert warm["presets"]["careful"]["whole"] == 1  # it leaves so short a run alone
     assert "7 requests" in foldchat("replay", saved(run())).out
-    for name in ("full", "window"):
+    for name in ("full", "careful"):
         assert cold["presets"][name]["tokens"] == warm["presets"][name]["tokens"]
         assert cold["presets"][name]["cost"] > 1.3 * warm["presets"][name]["cost"]
+
+
+def test_the_timeline_of_a_file_has_its_pauses(saved, open_session):
+    recorded = read_chats(saved(run(400))).chats[0]
+    chat = recorded_session(open_session().services, recorded).chat
+    assert cold_in(chat.log) == {0, 4}
+    assert not any(call.hidden_input for call in chat.calls)
 
 
 def test_the_whole_bill_has_the_replies_and_agrees_with_stats(foldchat, saved):
@@ -140,6 +151,7 @@ def test_reuse_is_what_a_reply_took_from_before_its_request():
     assert reuse.turns == 1
     assert [reuse.kept(4, messages[start:5]) for start in (0, 2, 4)] == [1, 0.5, 0]
     assert Reuse(talk("Sum", LINE, LINE, LINE), lines).turns == 0
+    assert lines(f"    12→{LINE}\n13\t  {LINE}") == {LINE}
     assert names("see main.py, readRows, MAX_ROWS, a_b and plain") == {
         "main.py",
         "readRows",
