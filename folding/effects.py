@@ -22,11 +22,12 @@ _NAMES: dict[Verb, str] = {
     "write": "edit edit_file multiedit write write_file replace apply_patch patch notebookedit "
     "create str_replace insert search_replace",
     "run": "bash run_command shell shell_command exec_command local_shell run_shell_command "
-    "run_terminal_cmd powershell",
+    "run_terminal_cmd powershell exec",
     "plan": "todowrite write_todos update_plan taskcreate taskupdate tasklist",
     "instruct": "skill activate_skill toolsearch tool_search exitplanmode",
 }
 TOOLS: dict[str, Verb] = {name: verb for verb, names in _NAMES.items() for name in names.split()}
+_GRAVEST_FIRST = ("check", "write", "run", "read", "search")
 _EDITORS = ("str_replace_editor", "str_replace_based_edit_tool")  # `command` names the real tool
 _PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "target_file")
 _TEXT_KEYS = (
@@ -93,11 +94,9 @@ def effects_of(name: str, arguments: str) -> Effects:
         given = json.loads(arguments)
     except (ValueError, RecursionError):
         given = None
-    if name == "exec" and not isinstance(given, dict):
-        return _of_script(arguments)
     given = given if isinstance(given, dict) else {"input": arguments}
-    if name == "exec":
-        return _of_script(_first(given, ("input", "code")))
+    if name == "exec" and (script := _first(given, ("input", "code"))):
+        return _of_script(script)
     verb = TOOLS.get((str(given.get("command")) if name in _EDITORS else name).lower(), "other")
     path = _first(given, _PATH_KEYS)
     files = (_plain(path),) if path else ()
@@ -108,7 +107,7 @@ def effects_of(name: str, arguments: str) -> Effects:
             return _of_patch("\n".join(text for text in given.values() if isinstance(text, str)))
         edits = given["edits"] if isinstance(given.get("edits"), list) else [given]
         texts = (_first(edit, _TEXT_KEYS) for edit in edits if isinstance(edit, dict))
-        return Effects(verb, files[0], (), files, "\n…\n".join(texts))
+        return Effects(verb, _plain(path), (), files, "\n…\n".join(texts))
     if verb == "read" and files:
         return Effects(verb, files[0], files)
     subject = _first(given, (*_SUBJECT_KEYS, *_PATH_KEYS, *given))
@@ -215,8 +214,7 @@ def _of_words(words: list[str]) -> Effects | None:
 
 def _together(found: list[Effects], whole: str) -> Effects:
     """Several as one, which is known by the one that matters most."""
-    verbs: tuple[Verb, ...] = ("check", "write", "run", "read", "search")
-    verb = next((verb for verb in verbs if any(each.verb == verb for each in found)), "run")
+    verb = min((each.verb for each in found), key=_GRAVEST_FIRST.index) if found else "run"
     checks = " && ".join(each.subject for each in found if each.verb == "check")
     return Effects(
         verb,

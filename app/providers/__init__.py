@@ -2,6 +2,6 @@
 
 builtin, facts     the built-in model; a model's window, prices and abilities
 body, transport    the bytes of a request; HTTP, faults and retries
-protocols          each protocol's encoder and reader
+protocols          each protocol's request, spelled by the engine's codecs, and its reply
 catalog, replies   the known providers; the events and errors that come back
 """

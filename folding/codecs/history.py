@@ -282,7 +282,7 @@ def _pieces(text: str) -> list[tuple[str, bool]]:
     if not (text.startswith("<") or text.rstrip().endswith(">")):
         return [(text, False)]
     spans, start, end = [found.span() for found in _TAGGED.finditer(text)], 0, len(text)
-    before, after = [], []
+    before, after = list[tuple[str, bool]](), list[tuple[str, bool]]()
     for first, last in spans:
         if not text[start:first].strip():
             before, start = [*before, (text[start:last], True)], last

@@ -27,6 +27,7 @@ def of(name, given):
         ("shell", {"commands": ["pwd", "cat a.py"]}),
         ("exec", 'text(await tools.exec_command({cmd: "cat \\"a.py\\""}))'),
         ("exec", "await tools.exec_command({workdir: '/app', cmd: 'cat a.py'})"),
+        ("exec", {"command": "cat a.py"}),
         ("exec", {"code": "await tools.exec_command({cmd: `cat a.py`})"}),
     ],
 )

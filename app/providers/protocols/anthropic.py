@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from foldchat.folding.codecs import messages as codec
-from foldchat.folding.codecs.blocks import Block, marked
+from foldchat.folding.codecs.blocks import Block, as_json, marked
 
 from ..replies import Reasoning, Text
-from .reading import PartialCall, Reader, Words, arguments_text, field_of, reported, shaped, tokens
+from .reading import PartialCall, Reader, Words, field_of, reported, shaped, tokens
 from .request import Json, Message, Request, State
 
 _COUNTS = (
@@ -146,7 +146,7 @@ class AnthropicReader(Reader):
             elif start.type == "text":
                 before.append(_TEXT)
             elif start.type == "tool_use":
-                arguments = streamed or arguments_text(start.input)
+                arguments = streamed or as_json(start.input)
                 state = State([] if before == [_TEXT] else before)
                 calls.append(PartialCall(start.id or "", start.name or "", arguments, state=state))
                 before = []

@@ -24,6 +24,7 @@ from .request import Json, Message, Request, function_tools
 
 # Gemini refuses a call with no signature. This is its word for one that another model made.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+_REASONING: tuple[str, ...] = ("reasoning_content", "reasoning_details")
 _STREAMED_DETAILS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
@@ -43,7 +44,7 @@ def encode(request: Request) -> Json:
 def _messages(message: Message, request: Request) -> list[Json]:
     dialect, calls = request.target.provider.dialect, message.calls
     state = calls[0].state.message if calls else {}
-    reasoning = {k: state[k] for k in ("reasoning_content", "reasoning_details") if k in state}
+    reasoning = {name: state[name] for name in _REASONING if name in state}
     if dialect == "deepseek" and request.tools and message.role == "assistant":
         reasoning = {"reasoning_content": ""} | reasoning  # it refuses a reply that lacks the field
     said = message.said(codec.image, **reasoning)

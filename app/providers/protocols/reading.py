@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from foldchat.folding.codecs.blocks import as_json
 from foldchat.folding.log.events import MOST_COST, MOST_TOKENS, Opaque, ToolCall
 
 from ..replies import Finished, Reasoning, Text, Transient, Unfinished, Usage
@@ -227,12 +228,6 @@ class Reader:
         )
 
 
-def arguments_text(arguments: Any) -> str:
-    if arguments is None or isinstance(arguments, str):
-        return arguments or ""
-    return json.dumps(arguments, ensure_ascii=False)
-
-
 def _add_piece(calls: list[PartialCall], piece: CallPiece) -> int:
     """An index or an id may be missing, or be the same for every call, so neither is trusted.
 
@@ -240,9 +235,7 @@ def _add_piece(calls: list[PartialCall], piece: CallPiece) -> int:
     """
     function = piece.function or Function()
     index = function.index if piece.index is None else piece.index
-    new = PartialCall(
-        piece.id or "", function.name or "", arguments_text(function.arguments), index
-    )
+    new = PartialCall(piece.id or "", function.name or "", as_json(function.arguments), index)
     if index is None:
         earlier = [call for call in calls if call.id == piece.id] or calls
     else:

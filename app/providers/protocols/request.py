@@ -7,11 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from foldchat.folding.codecs.blocks import Block
+from foldchat.folding.codecs.blocks import Json as Json
 from foldchat.folding.prompt.segments import Speaker, ToolSpec
 
 from ..catalog import Target
-
-Json = dict[str, Any]
 
 
 class State(Struct, omit_defaults=True):

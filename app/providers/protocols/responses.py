@@ -7,19 +7,10 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from foldchat.folding.codecs import responses as codec
-from foldchat.folding.codecs.blocks import Block, marked
+from foldchat.folding.codecs.blocks import Block, as_json, marked
 
 from ..replies import Reasoning, Text
-from .reading import (
-    PartialCall,
-    Reader,
-    arguments_text,
-    cost_in,
-    field_of,
-    reported,
-    shaped,
-    words_in,
-)
+from .reading import PartialCall, Reader, cost_in, field_of, reported, shaped, words_in
 from .request import Json, Message, Request, State
 
 _LEAST_OUTPUT = 16
@@ -94,15 +85,11 @@ class _Item(Struct):
         return [{"type": self.type, **fields}]
 
 
-class _Incomplete(Struct):
-    reason: str | None = None
-
-
 class _Response(Struct):
     status: str | None = None
     output: list[_Item] | None = None
     usage: Any = None
-    incomplete_details: _Incomplete | None = None
+    incomplete_details: dict[str, Any] | None = None
 
 
 class _Event(_Response):
@@ -137,7 +124,7 @@ class ResponsesReader(Reader):
         elif event.type == "response.function_call_arguments.delta":
             self.written += len(delta)
             if item := self._items.get(self._index(event)):
-                item.arguments = arguments_text(item.arguments) + delta
+                item.arguments = as_json(item.arguments) + delta
         elif event.item:
             is_new = event.type == "response.output_item.added"
             if is_new and event.item.type == "message" and self._has_spoken:
@@ -169,7 +156,7 @@ class ResponsesReader(Reader):
             if item.type == "message" and (before or item.phase):
                 before.append({"type": item.type} | _phase(item.phase))
             elif item.type == "function_call":
-                arguments, state = arguments_text(item.arguments), State(before)
+                arguments, state = as_json(item.arguments), State(before)
                 calls.append(
                     PartialCall(item.call_id or "", item.name or "", arguments, None, state)
                 )
@@ -189,7 +176,7 @@ class ResponsesReader(Reader):
 
     def _end(self, response: _Response, ending: str) -> Iterator[Text | Reasoning]:
         if "incomplete" in (ending, response.status):
-            ending = (response.incomplete_details or _Incomplete()).reason or "length"
+            ending = str(field_of(response.incomplete_details, "reason") or "length")
         self.reason = ending
         if response.output:
             self._items = dict(enumerate(response.output))

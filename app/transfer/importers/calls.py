@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
+from operator import eq
 from os.path import splitext
 from typing import Any, NamedTuple
 
@@ -109,8 +111,7 @@ def _diff(old_text: str, new_text: str) -> str:
 
 def _shared(old: list[str], new: list[str]) -> int:
     """How many lines the two start with in common."""
-    most = min(len(old), len(new))
-    return next((n for n in range(most) if old[n] != new[n]), most)
+    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def code_block(code: str, language: str = "") -> str:
