@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
 from foldchat.folding.budget import Limits
 from foldchat.folding.policy import policy_for
@@ -28,6 +27,7 @@ from ..session.services import Services
 from ..transfer.importers import Recorded, read_chats
 from ..transfer.parallel import in_parallel
 from ..turn.listener import Listener
+from ..usage.accounts import TYPICAL
 from ..usage.statistics import left_out
 from .options import flags, model_options
 from .output import notice, progress, write, write_chart, write_json
@@ -140,10 +140,10 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def _limits(prices: tuple[float, float] | None) -> Limits:
-    limits = Limits(window=flags().window or Limits().window)
-    if prices and (math.isnan(sum(prices)) or not prices[1]):
+    cached, fresh = prices or (TYPICAL.cached_price, TYPICAL.fresh_price)
+    if math.isnan(cached + fresh) or not fresh:
         raise click.UsageError("--cache-prices takes two numbers, the second above 0.")
-    return replace(limits, cached_price=prices[0], fresh_price=prices[1]) if prices else limits
+    return Limits(window=flags().window or TYPICAL.window, cached_price=cached, fresh_price=fresh)
 
 
 def _compare(jobs: Sequence[Job], limits: Limits, as_json: bool) -> None:
@@ -207,7 +207,7 @@ def _own_questions(
         show(f"Not sent, being too large for the window: {plural(left, 'request')}.")
     if without is None:
         show(MAY_UNFOLD)
-    return asker.compare_each(pair, questions)
+    return (await asker.compare(pair, question) for question in questions)
 
 
 def _quiz(recorded: Recorded, count: int, yes: bool, asker: Asker) -> AsyncIterator[Result]:

@@ -1,6 +1,6 @@
 """Putting questions to a model at the end of a recorded chat, whole and reduced."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -73,12 +73,6 @@ class Asker:
 
     def fits(self, version: Version, text: str) -> bool:
         return not self.preview(version, text).plan.refusal
-
-    async def compare_each(
-        self, pair: tuple[Version, Version], questions: Iterable[Question]
-    ) -> AsyncIterator[Result]:
-        for question in questions:
-            yield await self.compare(pair, question)
 
     async def compare(self, pair: tuple[Version, Version], question: Question) -> Result:
         return Result(question, {each.name: await self.ask(each, question) for each in pair})

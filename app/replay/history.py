@@ -78,21 +78,16 @@ class History:
 class TimedPlayer(Player):
     """A request is known by the index of its last message. Before the `cold`, the cache expired."""
 
-    def __init__(
-        self,
-        chat: Chat,
-        setup: Setup,
-        cold: Container[int],
-        tell: Callable[[int, Plan], None] = lambda *_: None,
-    ) -> None:
+    def __init__(self, chat: Chat, setup: Setup, cold: Container[int]) -> None:
         super().__init__(chat, setup)
-        self._cold, self._tell = cold, tell
+        self._cold = cold
+        self.tell: Callable[[int, Plan], None] = lambda *_: None
 
     def replay(self, draft: Draft | None, hidden: int = 0) -> Plan:
         index = len(self.chat.messages) - (draft is None)
         self.setup = dataclasses.replace(self.setup, is_cold=index in self._cold)
         planned = super().replay(draft, hidden)
-        self._tell(index, planned)
+        self.tell(index, planned)
         return planned
 
 

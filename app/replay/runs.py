@@ -4,7 +4,6 @@ A line or a name counts as reused when a reply repeats it from an earlier messag
 request that it answers. That needs no model: it shows what a model could see, not how it answers.
 """
 
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,6 +14,8 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
+
+from click import format_filename
 
 from foldchat.folding.budget import Limits
 from foldchat.folding.library.replay import script_of
@@ -198,7 +199,8 @@ class Replayer:
             cache[:] = sent + [{"role": role, "content": r.parts[0].text} for role, r in replies]
 
         setup = Setup(policy, self._limits, self._count, self._recorded.system)
-        player = TimedPlayer(chat, setup, self._cold, add)
+        player = TimedPlayer(chat, setup, self._cold)
+        player.tell = add
         with whole_file(trace, private=True) if trace else nullcontext() as file:
             for index, planned, task in player.play(with_progress(script, step)):
                 tally.turns += 1
@@ -239,8 +241,8 @@ class Replayer:
 def report(jobs: Sequence[Job], outcomes: Sequence[Outcome], limits: Limits) -> dict[str, Any]:
     """What `--json` prints."""
     chats: list[dict[str, Any]] = [
-        {"file": _shown(job.file), "title": job.recorded.title, **_figures(outcome.tallies)}
-        for job, outcome in zip(jobs, outcomes, strict=True)
+        {"file": format_filename(job.file), "title": job.recorded.title, **_figures(each.tallies)}
+        for job, each in zip(jobs, outcomes, strict=True)
     ]
     names = list(outcomes[0].tallies)
     pooled = _figures({name: Tally.pooled(o.tallies[name] for o in outcomes) for name in names})
@@ -259,11 +261,6 @@ def report(jobs: Sequence[Job], outcomes: Sequence[Outcome], limits: Limits) -> 
     }
 
 
-def _shown(path: Path) -> str:
-    """A file's name need not be UTF-8, and JSON must be."""
-    return os.fsencode(path).decode(errors="replace")
-
-
 def _figures(tallies: Mapping[str, Tally]) -> dict[str, Any]:
     full = tallies["full"]
     presets = {name: tally.figures(full) for name, tally in tallies.items()}
@@ -274,7 +271,10 @@ def report_lines(data: Mapping[str, Any]) -> Iterator[str]:
     presets, chats = data["presets"], data["chats"]
     sizes = f"{plural(len(chats), 'chat')}, {plural(data['requests'], 'request')}"
     yield f"{sizes}, a window of {data['window']:,} tokens\n"
-    rows = [_HEADINGS, *((name, *_cells(row)) for name, row in presets.items())]
+    rows: list[Sequence[str]] = [_HEADINGS]
+    for name, row in presets.items():
+        whole, *shares = (percent(row[key]) for key in ("whole", "sent", "lines", "names"))
+        rows.append((name, whole, f"{row['tokens']:,}", *shares, f"{row['folds']:,}"))
     yield from [*table(rows), ""]
     if len(chats) > 1:
         chosen = presets[data["preset"]]
@@ -294,8 +294,3 @@ def report_lines(data: Mapping[str, Any]) -> Iterator[str]:
     yield "kept: of the lines and names that replies reused from earlier, the share sent."
     if data["requests"] > data["turns"]:
         yield "The calls are the recorded ones: a live model may read folded text again, at a cost."
-
-
-def _cells(row: Mapping[str, Any]) -> tuple[str, ...]:
-    whole, *shares = (percent(row[key]) for key in ("whole", "sent", "lines", "names"))
-    return whole, f"{row['tokens']:,}", *shares, f"{row['folds']:,}"

@@ -112,9 +112,6 @@ class Totals:
         if call.cost is not None and call.full_cost is not None:
             self.saved_cost += call.full_cost - call.cost
             self.compared += 1
-        self._add_bill(call)
-
-    def _add_bill(self, call: Called) -> None:
         sent = input_bill(call.estimate, call.expected_cached)
         written = max(call.output or call.written, call.hidden) * OUTPUT_PRICE
         self.bill += sent + written

@@ -1,4 +1,4 @@
-"""What a chat's calls add up to, and figures as plain text. docs/replay.md defines each."""
+"""What a chat's calls add up to, and figures as plain text."""
 
 import math
 from collections import Counter
@@ -115,9 +115,8 @@ class Stats:
         used = ", ".join(f"{one_line(name[:40])} {count:,}" for name, count in most)
         more = ", …" if len(self.tool_calls) > MOST_TOOLS else ""
         ended = "".join(f"; {count:,} {outcome}" for outcome, count in self.tool_outcomes.items())
-        return (
-            f"{sum(self.tool_calls.values()):,} ({used}{more}), ~{self.tool_tokens:,} tokens{ended}"
-        )
+        total = sum(self.tool_calls.values())
+        return f"{total:,} ({used}{more}), ~{self.tool_tokens:,} tokens{ended}"
 
     def _reported(self) -> str:
         if self.input is None:
@@ -152,9 +151,7 @@ def usage_cells(usage: Called | Stats) -> tuple[str, ...]:
 
 
 def price(amount: float | None, is_estimate: bool = False) -> str:
-    if amount is None:
-        return "unknown"
-    return f"~{money(amount)}" if is_estimate else money(amount)
+    return "unknown" if amount is None else "~" * is_estimate + money(amount)
 
 
 def _percentile(values: Sequence[float], rank: int) -> float:
