@@ -76,7 +76,7 @@ class Effects(NamedTuple):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     written: str = ""  # the text or the patch that it puts into `writes`
-    command: str = ""  # all of it, where `subject` names only its checks
+    command: str = ""  # all of it, where a check's `subject` leaves out its pipes
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -215,10 +215,11 @@ def _of_words(words: list[str]) -> Effects | None:
 def _together(found: list[Effects], whole: str) -> Effects:
     """Several as one, which is known by the one that matters most."""
     verb = min((each.verb for each in found), key=_GRAVEST_FIRST.index) if found else "run"
-    checks = " && ".join(each.subject for each in found if each.verb == "check")
+    # What ran beside a check printed some of its output, so it is named too.
+    ran = " && ".join(each.subject for each in found if each.verb in ("check", "run"))
     return Effects(
         verb,
-        checks or whole,
+        ran if verb == "check" else whole,
         tuple(dict.fromkeys(path for each in found for path in each.reads)),
         tuple(dict.fromkeys(path for each in found for path in each.writes)),
         "\n".join(each.written for each in found if each.written),

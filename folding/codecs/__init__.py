@@ -18,13 +18,6 @@ class Codec(Protocol):
     def write(self, blocks: Iterable[Block]) -> list[Json]: ...
 
 
-CODECS: dict[str, Codec] = {
-    "chat_completions": chat_completions,
-    "messages": messages,
-    "responses": responses,
-}
-
-
 def codec_of(items: Sequence[Mapping[str, Any]]) -> Codec:
     """Going by their shape. Plain text is the same in all three."""
     mappings = [item for item in items if isinstance(item, Mapping)]

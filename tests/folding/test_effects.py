@@ -78,6 +78,11 @@ def test_a_command_is_known_by_its_program_and_shown_whole(command, verb):
     assert (effects.verb, effects.shown) == (verb, command)
 
 
+def test_a_check_is_named_with_whatever_else_printed_its_output():
+    effects = of("bash", {"command": "cd app && go build -o x . && ./x explain | head"})
+    assert (effects.verb, effects.subject) == ("check", "go build -o x . && x explain")
+
+
 def test_an_edit_in_place_writes_every_file():
     assert of("bash", {"command": "sed -i 's/a/b/' a.py b.py"}).writes == ("a.py", "b.py")
 

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -13,7 +13,7 @@ from foldchat.folding.prompt.segments import Prompt, PromptMessage, Segment, Ste
 from foldchat.folding.text.fences import fenced
 
 from ..catalog import Target
-from ..protocols.request import Call, Message, Picture, State, json_object
+from ..protocols.request import Call, Message, State, json_object
 from ..replies import Finished
 
 _MAX_BREAKPOINTS = 4
@@ -33,7 +33,7 @@ def sendable(
     sent = [
         history.add(message)._replace(
             pictures=[
-                Picture(image.media_type, b64encode(images[image.hash]).decode())
+                (image.media_type, b64encode(images[image.hash]).decode())
                 for image in message.images
                 if image.hash in images
             ],
@@ -183,27 +183,21 @@ def _state(opaque: str) -> State:
 
 def _without_calls(sent: Sequence[Message], messages: Sequence[PromptMessage]) -> list[Message]:
     """With no tools in a request, a server may refuse a call, so steps are told in words."""
-    joined: list[Message] = []
-    for message in _in_words(sent, messages):
-        if joined and joined[-1].role == message.role == "user":
-            results = joined.pop()
-            message = message._replace(
-                text=f"{results.text}\n\n{message.text}",
-                is_breakpoint=results.is_breakpoint or message.is_breakpoint,
-            )
-        joined.append(message)
-    return joined
-
-
-def _in_words(sent: Sequence[Message], messages: Sequence[PromptMessage]) -> Iterator[Message]:
+    told: list[Message] = []
     for message, original in zip(sent, messages, strict=True):
-        if not (steps := original.steps):
-            yield message
-            continue
-        said = [message.text, *(step.call.spelled_out for step in steps)]
-        results = [f"[result of {step.call.name}]\n{fenced(step.result)}" for step in steps]
-        yield Message(message.role, "\n\n".join(filter(str.strip, said)))
-        yield Message("user", "\n\n".join(results), is_breakpoint=message.is_breakpoint)
+        if steps := original.steps:
+            said = [message.text, *(step.call.spelled_out for step in steps)]
+            results = [f"[result of {step.call.name}]\n{fenced(step.result)}" for step in steps]
+            told.append(Message(message.role, "\n\n".join(filter(str.strip, said))))
+            message = Message("user", "\n\n".join(results), is_breakpoint=message.is_breakpoint)
+        elif told and told[-1].role == message.role == "user":
+            before = told.pop()
+            message = message._replace(
+                text=f"{before.text}\n\n{message.text}",
+                is_breakpoint=before.is_breakpoint or message.is_breakpoint,
+            )
+        told.append(message)
+    return told
 
 
 def _breakpoints(messages: Sequence[PromptMessage], stable: Sequence[int]) -> list[int]:

@@ -25,7 +25,7 @@ def encode(request: Request) -> Json:
 def _messages(message: Message) -> Iterator[Json]:
     sent: Json = {"role": message.role, "content": message.text}
     if message.pictures:
-        sent["images"] = [picture.base64 for picture in message.pictures]
+        sent["images"] = [base64 for _, base64 in message.pictures]
     if message.calls:
         sent["tool_calls"] = [
             {"function": {"name": call.name, "arguments": json_object(call.arguments)}}

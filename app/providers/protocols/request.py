@@ -35,15 +35,10 @@ class Call(NamedTuple):
         return Block("assistant", "call", self.arguments, self.id, self.name)
 
 
-class Picture(NamedTuple):
-    media_type: str
-    base64: str
-
-
 class Message(NamedTuple):
     role: Speaker
     text: str
-    pictures: Sequence[Picture] = ()
+    pictures: Sequence[tuple[str, str]] = ()  # each one's media type, and its base64
     calls: Sequence[Call] = ()
     is_breakpoint: bool = False  # the prompt is to be cached up to its end
     state: State | None = None  # of a reply with no calls

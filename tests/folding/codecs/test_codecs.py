@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from foldchat.folding.codecs import CODECS, chat_completions, codec_of, messages, responses
+from foldchat.folding.codecs import chat_completions, codec_of, messages, responses
 from foldchat.folding.codecs.blocks import Block
 from foldchat.folding.codecs.history import MEDIA_TOKENS, History
 from tests.support.agents import AGENTS_MD, MARKER, PIXELS, REMINDER, text
@@ -13,7 +13,7 @@ ASKED = {"role": "user", "content": "Go"}
 SDK_CALL = SimpleNamespace(id="a")
 
 
-@pytest.mark.parametrize("codec", CODECS.values())
+@pytest.mark.parametrize("codec", [chat_completions, messages, responses])
 def test_a_step_that_is_made_here_is_read_back(codec):
     made = [
         Block("assistant", "text", "Looking."),

@@ -6,7 +6,7 @@ from copy import deepcopy
 import pytest
 
 from foldchat.folding import Folder
-from foldchat.folding.codecs import CODECS, codec_of
+from foldchat.folding.codecs import codec_of
 from foldchat.folding.codecs.history import History
 from tests.support.agents import AGENTS, CHECKS, MARKER, requests
 
@@ -30,8 +30,8 @@ def thoughts(items):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_what_is_read_is_written_back_equal(protocol, seed):
     *_, items = requests(protocol, seed)
-    codec, folder = CODECS[protocol], Folder("full", window=1_000_000)
-    assert codec_of(items) is codec
+    codec, folder = codec_of(items), Folder("full", window=1_000_000)
+    assert codec.__name__.endswith(protocol)
     assert codec.write(block for item in items for block in codec.read(item)) == items
     assert folder.fold(items) == items
     planned = folder._plan(history := History(items), is_cold=False)
