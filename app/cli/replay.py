@@ -207,7 +207,12 @@ def _own_questions(
         show(f"Not sent, being too large for the window: {plural(left, 'request')}.")
     if without is None:
         show(MAY_UNFOLD)
-    return (await asker.compare(pair, question) for question in questions)
+
+    async def results() -> AsyncIterator[Result]:
+        for question in questions:
+            yield await asker.compare(pair, question)
+
+    return results()
 
 
 def _quiz(recorded: Recorded, count: int, yes: bool, asker: Asker) -> AsyncIterator[Result]:
