@@ -32,7 +32,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     working_size: Size = 80_000
     fold_to: Size = 22_000
     code_tokens: Size = 4_600
-    patience: Annotated[float, Meta(ge=0)] = 2.0
+    patience: Annotated[float, Meta(ge=0)] = 1.5
     every_turns: Size = 0
     at_boundaries: bool = False
     keep_exchanges: Size = 1
@@ -90,7 +90,7 @@ PRESETS = {
         working_size=120_000,
         fold_to=40_000,
         code_tokens=8_000,
-        patience=2.5,
+        patience=2,
         recall_tokens=1_200,
     ),
     "eager": Policy(at_boundaries=True, working_size=12_000, fold_to=9_000, patience=0),

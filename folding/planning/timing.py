@@ -18,9 +18,8 @@ SMALLEST_FOLD = 500  # tokens
 DEPTH = 0.5  # a fold must free this share of what it leaves
 COLD_DEPTH = 0.25  # the same, once the cache has expired
 SMALL_MISS = 2_500  # tokens: too few for a finished task to wait for
-SMALL_MISS_IF_CLAIMED = 600  # work that only the model calls done is often taken up again
 # In mid-run a fold also costs the reasoning that a provider has bound to the prefix.
-MID_RUN = 1.5
+MID_RUN = 2
 HOLD = 3  # rounds for which what was restored is left alone
 DIGESTED = 0.05  # about what a message leaves in a digest
 
@@ -92,8 +91,9 @@ def why_finished(chat: Chat, setup: Setup, view: Outlook) -> str:
     notes = (chat.folds.notes.get(number) for number in view.finished)
     is_agreed = any(chat.message(n).stage == "conclusion" for n in view.finished)
     is_claimed = not is_agreed and any(note and note.done for note in notes)
-    is_small = left <= (SMALL_MISS_IF_CLAIMED if is_claimed else SMALL_MISS)
-    return "it is finished, and the cache miss is small" if is_small else ""
+    # Work that only the model calls done is often taken up again, so it waits for a batch.
+    is_due = left <= SMALL_MISS and not is_claimed
+    return "it is finished, and the cache miss is small" if is_due else ""
 
 
 def _why_pays(chat: Chat, setup: Setup, spare: int, left: int) -> str:

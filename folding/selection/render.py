@@ -21,8 +21,9 @@ from .spellings import missing_arguments, missing_names
 from .thinning import surplus
 
 ARCHIVED_TITLES = 30
-NAMES_SHARE = 0.13  # of `code_tokens`
+NAMES_SHARE = 0.17  # of `code_tokens`
 ARGUMENTS_SHARE = 0.1  # of the working set's room
+MOST_CODE = 0.3  # of the target: in a small window more would bring on a fold at every turn
 LEAST_ROOM = 0.7  # of the target, however large the messages that stay in any case
 THIN_TO = 0.7  # of their share: thinning rewrites the oldest digests, so it should be rare
 SHORTEST_STUBBED = 320  # characters: a shorter text is hardly longer than its stub
@@ -82,7 +83,7 @@ def rooms(setup: Setup, target: int, staying: int) -> tuple[int, int]:
     if not policy.keep_code:
         return 0, 0
     room = max(int(target * (1 - policy.digest_share)) - staying, int(target * LEAST_ROOM))
-    return min(policy.code_tokens, room), room
+    return min(policy.code_tokens, int(target * MOST_CODE)), room
 
 
 def size(chat: Chat, numbers: Sequence[int]) -> int:
