@@ -133,7 +133,7 @@ def plan(chat: Chat, draft: Draft | None, setup: Setup, unfolding: str | None = 
     trigger = budget.fixed + timing.next_fold(chat, scratch.setup, budget, view)
     why_not = refusal(prompt, setup) if prompt.tokens > budget.total else ""
     full = full_size(chat, setup)
-    return Plan(tuple(scratch.actions), prompt, chat, full, trigger, view.spare, why_not)
+    return Plan(tuple(scratch.actions), prompt, chat, full, trigger, view.carried, why_not)
 
 
 class _Scratch:

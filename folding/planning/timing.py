@@ -6,10 +6,12 @@ fold passes `patience` times the miss. This needs no guess at how long the chat 
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..budget import Budget
 from ..log.chat import Chat
+from ..policy import Policy
 from ..prompt.assembly import Setup
 from ..prompt.segments import Prompt
 from ..selection import rank, render
@@ -55,18 +57,31 @@ def outlook(chat: Chat, prompt: Prompt, setup: Setup, budget: Budget) -> Outlook
     growth = min((prose + calls) * DIGESTED, budget.target * policy.digest_share - digests)
     spare = max(0, int(prose + calls - kept - max(0, growth)))
     live = chat.tasks.group(chat.folds.live)
-    tasks = {task for task in live if rank.is_finished(chat, policy, task)}
+    tasks = {task for task, own in live.items() if _is_finished(chat, policy, task, own)}
     finished = (
         [n for n in rank.foldable(chat, policy, 0) if chat.task_of(n) in tasks] if tasks else []
     )
     return Outlook(history, spare, finished, render.size(chat, finished))
 
 
+def _is_finished(chat: Chat, policy: Policy, task: int, numbers: Sequence[int]) -> bool:
+    """Closed, and left. Work that only the model calls done is often taken up again."""
+    if task == chat.tasks.current or policy.at_boundaries:
+        return task != chat.tasks.current
+    found = chat.tasks[task]
+    if found.state != "closed" or chat.messages.turns - found.since < policy.cool_down:
+        return False
+    is_agreed = any(chat.message(number).stage == "conclusion" for number in numbers)
+    return is_agreed or not any(note.done for n in numbers if (note := chat.folds.notes.get(n)))
+
+
 def why_batch(chat: Chat, setup: Setup, budget: Budget, view: Outlook, needed: int) -> str:
     """The reason, if a batch is due. `needed` is the room that this turn wants besides."""
     policy, left = setup.policy, view.history - view.spare
     if policy.every_turns:
-        is_due = (chat.messages.turns - 1) % policy.every_turns == 0
+        is_due = (
+            chat.messages.turns - 1
+        ) % policy.every_turns == 0 and not chat.messages.is_in_a_run
         return "this preset folds by the number of turns" if is_due else ""
     if view.history > budget.trigger:
         return f"history passed {policy.trigger:.0%} of its allowance"
@@ -88,12 +103,9 @@ def why_finished(chat: Chat, setup: Setup, view: Outlook) -> str:
         return "you moved on, and this preset folds at every boundary"
     if view.in_finished < SMALLEST_FOLD:
         return ""
-    notes = (chat.folds.notes.get(number) for number in view.finished)
-    is_agreed = any(chat.message(n).stage == "conclusion" for n in view.finished)
-    is_claimed = not is_agreed and any(note and note.done for note in notes)
-    # Work that only the model calls done is often taken up again, so it waits for a batch.
-    is_due = left <= SMALL_MISS and not is_claimed
-    return "it is finished, and the cache miss is small" if is_due else ""
+    if left <= SMALL_MISS:
+        return "it is finished, and the cache miss is small"
+    return _why_pays(chat, setup, view.in_finished, left)
 
 
 def _why_pays(chat: Chat, setup: Setup, spare: int, left: int) -> str:
@@ -126,7 +138,8 @@ def next_fold(chat: Chat, setup: Setup, budget: Budget, view: Outlook) -> int:
     )
     spare = float(left)
     if setup.limits.has_cache_prices:
-        growth = chat.messages.tokens / max(chat.messages.rounds, 1)
+        answered = chat.messages.rounds - any(m.role == "user" for m in chat.messages[-1:])
+        growth = chat.messages.tokens / max(answered, 1)
         owed = max(0, _rent_due(chat, setup, left) - chat.folds.carried)
         spare = max(DEPTH * left, math.sqrt(view.spare**2 + 2 * growth * owed))
     return int(min(left + spare, max(policy.working_size, left * (1 + DEPTH)), budget.trigger))

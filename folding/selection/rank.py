@@ -104,15 +104,6 @@ def _may_fold(chat: Chat, policy: Policy, number: int) -> bool:
     return policy.fold_active if task == chat.tasks.current else policy.fold_others
 
 
-def is_finished(chat: Chat, policy: Policy, task: int) -> bool:
-    """Closed, and not taken up again within the cool-down. Nothing ranks lower."""
-    found = chat.tasks[task]
-    if task == chat.tasks.current:
-        return False
-    has_cooled = chat.messages.turns - found.since >= policy.cool_down
-    return policy.at_boundaries or (found.state == "closed" and has_cooled)
-
-
 def working_set(chat: Chat, staying: Collection[int], code_room: int, room: int) -> list[Item]:
     """Code takes up to `code_room`, and the rest of `room` is for tool calls."""
     sent = lines_in(chat, staying)
@@ -189,6 +180,8 @@ def _code(chat: Chat, staying: Collection[int], seen: set[int]) -> Iterator[Item
     for number, index, block in reversed(found):
         fresh = [line for line in block.lines if line not in seen]
         if not fresh or len(fresh) < NOVEL * len(block.lines) or chat.mark(number, index):
+            continue
+        if chat.message(number).parts[index].kind == "output" and len(block.lines) < 3:
             continue
         seen.update(fresh)
         message, tokens = chat.message(number), block.tokens + LABEL_TOKENS

@@ -144,7 +144,8 @@ def stub(chat: Chat, number: int, index: int, setup: Setup) -> Shortened | None:
         return None
     arguments, cuts = stub_arguments(part.call.arguments), tuple[Cut, ...]()
     if len(part.text) > SHORTEST_STUBBED:
-        way = "Call the tool again if you need it"
+        is_harmless = part.call.effects.verb in ("read", "search", "check")
+        way = "Call the tool again if you need it" if is_harmless else "The call did run"
         if setup.tools and setup.policy.recall:
             way = f"recall {message_ref(number, index)} brings it back"
         note = f"[{step_line(part)}. This result is no longer in your context. {way}.]"
