@@ -23,7 +23,7 @@ from .thinning import surplus
 ARCHIVED_TITLES = 30
 NAMES_SHARE = 0.17  # of `code_tokens`
 ARGUMENTS_SHARE = 0.1  # of the working set's room
-MOST_CODE = 0.3  # of the target: in a small window more would bring on a fold at every turn
+MOST_CODE = 0.33  # of the target: in a small window more would bring on a fold at every turn
 LEAST_ROOM = 0.7  # of the target, however large the messages that stay in any case
 THIN_TO = 0.7  # of their share: thinning rewrites the oldest digests, so it should be rare
 SHORTEST_STUBBED = 320  # characters: a shorter text is hardly longer than its stub

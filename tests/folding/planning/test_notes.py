@@ -1,10 +1,13 @@
 """Filing by hidden lines: tasks, digests and rules."""
 
+import dataclasses
+
 import pytest
 
 from foldchat.folding.budget import Limits
 from foldchat.folding.log.events import Part
 from foldchat.folding.planning import manual
+from foldchat.folding.policy import Policy
 from tests.support.talk import Talk, answer, noted, text_of
 
 SMALL = Limits(window=12_000)
@@ -39,12 +42,14 @@ def test_a_wrong_guess_leaves_no_empty_task():
     assert [talk.chat.task_of(number) for number in (5, 7)] == [2, 3]
 
 
-def test_done_closes_the_task_and_it_folds_after_the_cool_down():
+def test_done_closes_the_task_and_it_waits_for_a_fold_that_is_due():
     talk = Talk()
     talk.say("Read a CSV", noted(answer("read", 200), "CSV reader", "Wrote read_rows.", "done"))
     assert talk.chat.tasks[1].state == "closed"
     plans = [talk.say(f"git question {n}", noted("Use revert.", "Git undo")) for n in range(3)]
-    assert [planned.folds for planned in plans] == [False, True, False]
+    assert not any(planned.folds for planned in plans)
+    talk.player.setup = dataclasses.replace(talk.setup, policy=Policy(at_boundaries=True))
+    assert talk.say("git question 3", noted("Use revert.", "Git undo")).folds
     assert talk.section("digests").splitlines() == [
         "t1 CSV reader (closed; m1–m2)",
         "goal: Read a CSV",
