@@ -15,9 +15,10 @@ from .digest_lines import names_a_cause
 # How long a line lasts, as a multiple of the time of a sentence that was picked from a reply.
 BARE = 0.2  # a complaint that tells nothing new
 NOTE = 3
-SHORT_TURN = 4
+FIRST_REQUEST = 4
 RESULT = 12  # a task's goal or last note, a cause, or something that was tried in vain
 LASTING = 40
+WISH = 400  # a turn that is worded like a rule
 RULE = 4_000
 _OF_STEPS: dict[Field, float] = {
     "read": 0.01,
@@ -95,7 +96,7 @@ def _worth(chat: Chat, number: int, text: str, is_main: bool, policy: Policy) ->
     if message.is_step:
         return BARE
     if message.role == "user":
-        return max(_of_request(message.text, policy.short_turn), SHORT_TURN * is_main)
+        return max(_of_request(message.text, policy.short_turn), FIRST_REQUEST * is_main)
     is_result = is_main or was_tried(chat, number) or names_a_cause(text[:1_000])
     if number in chat.folds.notes:
         return RESULT if is_result else NOTE
@@ -108,4 +109,5 @@ def _of_request(text: str, short_turn: int) -> float:
         return BARE
     if len(text) > short_turn:
         return 1
-    return LASTING if sounds_lasting(text) else SHORT_TURN
+    # Any short turn may state a rule, in words that no list foresees, and it costs little to keep.
+    return WISH if sounds_lasting(text) else LASTING

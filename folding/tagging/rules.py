@@ -73,23 +73,18 @@ def rule_words(text: str, wording: str) -> str:
     own, wanted = own_sentences(text), set(terms(cues.simplified(wording)))
     shared = {s: len(wanted.intersection(terms(cues.simplified(s)))) for s in own}
     most = max(shared.values(), default=0)
-    chosen = [s for s in own if shared[s] and (2 * shared[s] > most or sets_a_limit(s))]
+    chosen = [s for s in own if shared[s] and (2 * shared[s] > most or sounds_lasting(s))]
     if not chosen and len(text) <= MOST_QUOTED:
-        chosen = [s for s in own if sets_a_limit(s) or _rule_in(s)]
+        chosen = [s for s in own if sounds_lasting(s) or _rule_in(s)]
     while sum(map(len, chosen)) > MOST_QUOTED:
         chosen.remove(min(chosen, key=lambda s: shared[s] / len(s)))
     return " ".join(chosen)
 
 
-def sets_a_limit(text: str) -> bool:
-    """Whether it has a rule's wording, even if `find_rules` is too strict to take it."""
-    return cues.find("lasting", cues.plain(text)) is not None
-
-
 @lru_cache(maxsize=512)
 def sounds_lasting(text: str) -> bool:
-    """Whether a short message may say how to work. A wrong yes costs little, so doubt means yes."""
-    return sets_a_limit(text) or cues.find("guiding", cues.plain(text)) is not None
+    """Whether a short message may hold a rule that `find_rules` is too strict to take."""
+    return cues.find("lasting", cues.plain(text)) is not None
 
 
 def has_no_topic(text: str) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from . import cues
 from .prose import clauses, words_of
-from .rules import LONGEST_TYPED, StatedRule, find_rules, own_sentences, sets_a_limit
+from .rules import LONGEST_TYPED, StatedRule, find_rules, own_sentences, sounds_lasting
 
 
 def withdrawn(text: str, rules: Sequence[str]) -> tuple[list[int], StatedRule | None]:
@@ -54,7 +54,7 @@ def may_replace(text: str, rule: str, is_just_stated: bool) -> bool:
 def sets_something(text: str) -> bool:
     """Whether it sounds like more than a request of the moment."""
     is_cued = any(cues.find(cue, clauses(text)) for cue in ("changing", "relaxing", "successor"))
-    return is_cued or sets_a_limit(text) or bool(find_rules(text))
+    return is_cued or sounds_lasting(text) or bool(find_rules(text))
 
 
 def _statements(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 from rich.cells import cell_len
 
-from foldchat.folding.tagging import PastTurn, find_rules, is_filler, sounds_lasting, tag, title
+from foldchat.folding.tagging import PastTurn, find_rules, is_filler, tag, title
 from tests.support.talk import Talk
 
 CSV = (
@@ -372,24 +372,3 @@ def test_any_text_gives_a_legal_answer():
 def test_importing_reads_no_data():
     code = "import sys, foldchat.folding.tagging.tagger; sys.exit('tomllib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "I'd rather you asked before installing anything",
-        "Only change what I ask for.",
-        "give me the whole file, not snippets",
-        "只改我说的地方",
-        "日本語で答えてください",
-        "ne modifie jamais le fichier de config",
-        "не используй pandas",
-    ],
-)
-def test_a_preference_sounds_lasting_in_any_wording(said):
-    assert sounds_lasting(said)
-
-
-@pytest.mark.parametrize("said", ["add a login page", "no, the other one", "ça ne marche pas"])
-def test_a_request_of_the_moment_does_not_sound_lasting(said):
-    assert not sounds_lasting(said)
