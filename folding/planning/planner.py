@@ -129,7 +129,7 @@ def plan(chat: Chat, draft: Draft | None, setup: Setup, unfolding: str | None = 
     if can_fold:
         _fit(scratch)
     chat, prompt, budget = scratch.chat, scratch.prompt, scratch.budget
-    view = timing.outlook(chat, prompt, scratch.setup, budget)
+    view = scratch.outlook()
     trigger = budget.fixed + timing.next_fold(chat, scratch.setup, budget, view)
     why_not = refusal(prompt, setup) if prompt.tokens > budget.total else ""
     full = full_size(chat, setup)
@@ -160,6 +160,10 @@ class _Scratch:
         if self.tokens - assemble(after, self.setup).tokens > least:
             self.decide(action)
 
+    def outlook(self) -> timing.Outlook:
+        self._view = self._view or timing.outlook(self.chat, self.prompt, self.setup, self.budget)
+        return self._view
+
     def room(self, *, is_needed: bool = True) -> int:
         """For text to come back. What is not needed must not bring on the fold that drops it."""
         room = self.budget.total - self.tokens - recalling.FRAME
@@ -171,6 +175,7 @@ class _Scratch:
         self.setup = dataclasses.replace(self._given, policy=policy)
         self.prompt = assemble(self.chat, self.setup)
         self.tokens = self.prompt.tokens
+        self._view: timing.Outlook | None = None
         self.budget = Budget.of(policy, self.setup.limits, self.prompt.fixed)
 
 
@@ -187,7 +192,7 @@ def _adapted(chat: Chat, setup: Setup) -> list[Action]:
 
 def _fold_if_due(scratch: _Scratch) -> None:
     chat, setup, budget = scratch.chat, scratch.setup, scratch.budget
-    view = timing.outlook(chat, scratch.prompt, setup, budget)
+    view = scratch.outlook()
     if why := timing.why_batch(chat, setup, budget, view, recalling.needed(chat, setup, budget)):
         _batch(scratch, why, budget.target, 0 if setup.policy.every_turns else view.history / 8)
     elif why := timing.why_finished(chat, setup, view):
