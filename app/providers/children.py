@@ -45,8 +45,5 @@ async def output(process: Process, seconds: float) -> bytes | None:
 async def stop(process: Process) -> None:
     if process.returncode is None:
         with contextlib.suppress(ProcessLookupError):
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(process.pid, signal.SIGKILL)
     await process.wait()

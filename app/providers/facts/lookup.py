@@ -189,14 +189,9 @@ async def _describe_gemini(remote: "Remote", target: Target) -> ModelInfo:
 
 
 async def _ask(
-    remote: "Remote",
-    target: Target,
-    path: str,
-    shape: type[T],
-    payload: Any = None,
-    seconds: float = _LOOKUP_SECONDS,
+    remote: "Remote", target: Target, path: str, shape: type[T], payload: Any = None
 ) -> T:
-    answer = await remote.fetch(target, path, payload, seconds=seconds)
+    answer = await remote.fetch(target, path, payload, seconds=_LOOKUP_SECONDS)
     try:
         return msgspec.convert(answer, shape, strict=False)
     except msgspec.ValidationError as error:

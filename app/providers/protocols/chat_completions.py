@@ -8,18 +8,8 @@ from msgspec import Struct
 from foldchat.folding.codecs import chat_completions as codec
 from foldchat.folding.codecs.blocks import marked
 
-from ..replies import Reasoning, Text, Usage
-from .reading import (
-    PartialCall,
-    Reader,
-    Words,
-    cost_in,
-    field_of,
-    reported,
-    shaped,
-    tokens,
-    words_in,
-)
+from ..replies import Reasoning, Text
+from .reading import PartialCall, Reader, Words, openai_usage, shaped, words_in
 from .request import Json, Message, Request, function_tools
 
 # Gemini refuses a call with no signature. This is its word for one that another model made.
@@ -70,34 +60,16 @@ class _Chunk(Struct):
     usage: Any = None
 
 
-def _usage(given: Any) -> Usage | None:
-    prompt = tokens(field_of(given, "prompt_tokens")) or 0
-    output = tokens(field_of(given, "completion_tokens"))
-    # Gemini counts its thinking in the total alone.
-    if (rest := (tokens(field_of(given, "total_tokens")) or 0) - prompt) > (output or 0):
-        output = rest
-    cached = field_of(given, "prompt_tokens_details", "cached_tokens")
-    return reported(
-        prompt,
-        output,
-        field_of(given, "prompt_cache_hit_tokens") if cached is None else cached,
-        field_of(given, "prompt_tokens_details", "cache_write_tokens"),
-        cost_in(given),
-        field_of(given, "completion_tokens_details", "reasoning_tokens"),
-    )
-
-
 class ChatCompletionsReader(Reader):
     def __init__(self) -> None:
         super().__init__()
-        self._calls: list[PartialCall] = []
         self._reasoning: list[str] = []
         self._details: list[Json] = []
 
     def read(self, chunk: Any) -> Iterator[Text | Reasoning]:
         parsed = shaped(chunk, _Chunk)
         if parsed.usage:
-            self.usage = _usage(parsed.usage) or self.usage
+            self.usage = openai_usage(parsed.usage, "prompt", "completion") or self.usage
         for choice in filter(None, (parsed.choices or [])[:1]):
             if delta := choice.delta or choice.message:
                 yield from self._read_delta(delta)
@@ -107,7 +79,7 @@ class ChatCompletionsReader(Reader):
                 self.reason = "stop"
 
     def _read_delta(self, delta: _Delta) -> Iterator[Text | Reasoning]:
-        self.add_calls(self._calls, delta)
+        self.add_calls(delta)
         for detail in delta.reasoning_details or ():
             self._add_detail(detail)
             if not delta.thought:

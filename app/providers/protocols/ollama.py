@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..replies import Reasoning, Text
-from .reading import PartialCall, Reader, Words, reported, shaped
+from .reading import Reader, Words, reported, shaped
 from .request import Json, Message, Request, function_tools, json_object
 
 
@@ -46,20 +46,13 @@ class _Line(Struct):
 
 
 class OllamaReader(Reader):
-    def __init__(self) -> None:
-        super().__init__()
-        self._calls: list[PartialCall] = []
-
     def read(self, chunk: Any) -> Iterator[Text | Reasoning]:
         line = shaped(chunk, _Line)
         usage = reported(line.prompt_eval_count, line.eval_count, line.prompt_eval_cached_count)
         self.usage = usage or self.usage
         if line.message:
-            self.add_calls(self._calls, line.message)
+            self.add_calls(line.message)
             yield from line.message.events()
         if line.done:
             self.reason = line.done_reason
             yield from self.end()
-
-    def calls(self) -> list[PartialCall]:
-        return self._calls

@@ -56,7 +56,7 @@ def tokens(value: Any, most: int = MOST_TOKENS) -> int | None:
     return int(number) if number is not None and number.is_integer() else None
 
 
-def cost_in(usage: Any) -> float | None:
+def _cost_in(usage: Any) -> float | None:
     """With the user's own upstream key, OpenRouter's `cost` is its fee alone."""
     cost = figure(field_of(usage, "cost"), MOST_COST)
     if field_of(usage, "is_byok") is not True:
@@ -83,6 +83,24 @@ def reported(
         tokens(output),
         figure(cost, MOST_COST),
         tokens(reasoning, tokens(output) or 0),
+    )
+
+
+def openai_usage(given: Any, sent: str, received: str) -> Usage | None:
+    """Chat Completions and Responses differ in their words for what was sent and received."""
+    prompt = tokens(field_of(given, f"{sent}_tokens")) or 0
+    output = tokens(field_of(given, f"{received}_tokens"))
+    # Gemini counts its thinking in the total alone.
+    if (rest := (tokens(field_of(given, "total_tokens")) or 0) - prompt) > (output or 0):
+        output = rest
+    cached = field_of(given, f"{sent}_tokens_details", "cached_tokens")
+    return reported(
+        prompt,
+        output,
+        field_of(given, "prompt_cache_hit_tokens") if cached is None else cached,
+        field_of(given, f"{sent}_tokens_details", "cache_write_tokens"),
+        _cost_in(given),
+        field_of(given, f"{received}_tokens_details", "reasoning_tokens"),
     )
 
 
@@ -156,12 +174,13 @@ class Reader:
         self.written = 0  # characters of tool calls
         self.pieces = 0  # calls, blocks or items
         self._spoken = self._idle = 0
+        self._calls: list[PartialCall] = []
 
     def read(self, chunk: Any) -> Iterator[Text | Reasoning]:
         raise NotImplementedError
 
     def calls(self) -> list[PartialCall]:
-        raise NotImplementedError
+        return self._calls
 
     def state(self) -> State:
         """What is to go back with a reply that has no calls."""
@@ -182,10 +201,10 @@ class Reader:
         self.reason, self.is_over = self.reason or "stop", True
         return iter(())
 
-    def add_calls(self, calls: list[PartialCall], words: Words) -> None:
+    def add_calls(self, words: Words) -> None:
         for piece in filter(None, words.tool_calls or ()):
-            self.written += _add_piece(calls, piece)
-            self._allow(len(calls), MOST_PIECES, "tool calls or blocks")
+            self.written += _add_piece(self._calls, piece)
+            self._allow(len(self._calls), MOST_PIECES, "tool calls or blocks")
 
     def _limited(self, events: Iterator[Text | Reasoning]) -> Iterator[Text | Reasoning]:
         for event in events:

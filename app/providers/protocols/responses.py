@@ -10,7 +10,7 @@ from foldchat.folding.codecs import responses as codec
 from foldchat.folding.codecs.blocks import Block, as_json, marked
 
 from ..replies import Reasoning, Text
-from .reading import PartialCall, Reader, cost_in, field_of, reported, shaped, words_in
+from .reading import PartialCall, Reader, field_of, openai_usage, shaped, words_in
 from .request import Json, Message, Request, State
 
 _LEAST_OUTPUT = 16
@@ -181,12 +181,5 @@ class ResponsesReader(Reader):
         if response.output:
             self._items = dict(enumerate(response.output))
             self.pieces = len(self._items)
-        self.usage = reported(
-            field_of(response.usage, "input_tokens"),
-            field_of(response.usage, "output_tokens"),
-            field_of(response.usage, "input_tokens_details", "cached_tokens"),
-            field_of(response.usage, "input_tokens_details", "cache_write_tokens"),
-            cost_in(response.usage),
-            field_of(response.usage, "output_tokens_details", "reasoning_tokens"),
-        )
+        self.usage = openai_usage(response.usage, "input", "output")
         return self.end()
