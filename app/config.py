@@ -83,16 +83,13 @@ class ConfigFile:
         try:
             document = tomlkit.parse(self._text())
             _update(document, path, values)
-            self._write(tomlkit.dumps(document))
+            self.path.resolve().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with whole_file(self.path, 0o600) as file:
+                file.write(tomlkit.dumps(document).encode())
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise FoldchatError(f"Could not save the setting in {self.path}: {cause}.") from None
         self.reload()
-
-    def _write(self, text: str) -> None:
-        self.path.resolve().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with whole_file(self.path, 0o600) as file:
-            file.write(text.encode())
 
     def _changed_at(self) -> tuple[int, int] | None:
         try:

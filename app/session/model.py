@@ -172,7 +172,7 @@ class Model:
             most = error.window if error.window and error.window < output_limit else USUAL_ROOM
             if self._max_output or not SMALLEST_WINDOW <= most < output_limit:
                 raise error
-            self._learn(learned_output=most)
+            self.learn(learned_output=most)
             return f"The server refused the output limit. Asking for at most {most:,}."
         if error.prompt_tokens:
             self.calibrate(size, error.prompt_tokens)
@@ -183,9 +183,9 @@ class Model:
         else:  # with no size named, or one that it should have fitted, all we know is: less
             most = max(SMALLEST_WINDOW, (prompt + limits.reserved) * 3 // 4)
         if isinstance(error, OverRate):
-            self._learn(learned_rate=most)
+            self.learn(learned_rate=most)
             return f"The request is over the account's rate limit. Folding to {most:,} for now."
-        self._learn(learned_window=most)
+        self.learn(learned_window=most)
         return f"The model refused the size. Folding to a window of {self.window[0]:,}."
 
     def refused_states(self, fingerprints: Sequence[str]) -> None:
@@ -193,13 +193,8 @@ class Model:
         self.facts = replace(self.facts, refused_states=known)
         self.save()
 
-    def refused_level(self, level: str) -> None:
-        self._learn(refused_levels=(*self.facts.refused_levels, level))
-
-    def refused_chat_completions(self) -> None:
-        self._learn(needs_responses=True)
-
-    def _learn(self, **learned: object) -> None:
+    def learn(self, **learned: object) -> None:
+        """Facts that a refusal taught, which are trusted for `FRESH_SECONDS`."""
         self.facts = replace(self.facts, learned_at=time.time(), **learned)
         self.save()
 
@@ -238,6 +233,5 @@ class Model:
         )
 
     def save(self) -> None:
-        with self._store.transaction() as connection:
-            body = msgspec.json.encode(self.facts)
-            connection.execute("REPLACE INTO models VALUES (?, ?)", (self._key, body))
+        body = msgspec.json.encode(self.facts)
+        self._store.write("REPLACE INTO models VALUES (?, ?)", (self._key, body))

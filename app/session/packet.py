@@ -112,7 +112,7 @@ class Packet:
 
         model, facts = self.model, self.model.facts
         if isinstance(error, NeedsResponses) and not facts.needs_responses:
-            model.refused_chat_completions()
+            model.learn(needs_responses=True)
             return "This model needs the Responses API, so the request goes there."
         if isinstance(error, StateRefused) and (
             new := [each for each in fingerprints(self.prompt) if each not in facts.refused_states]
@@ -123,7 +123,7 @@ class Packet:
             fields, _, level = self._thinking
             was_our_choice = self.think == "off" or not level
             if fields and was_our_choice and level not in facts.refused_levels:
-                model.refused_level(level)
+                model.learn(refused_levels=(*facts.refused_levels, level))
                 caveat = model.thinking(self.think, self.target.has_tools).caveat
                 return f"Thinking was refused: {caveat or 'it is no longer asked to show it'}."
         return ""

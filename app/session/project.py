@@ -101,7 +101,8 @@ class Project:
                 chat.record(Action((Rule(rule.id, ""),)))
         for key, kept in wanted.items():
             if all(rule.text != kept.text for rule in chat.rules.values()):
-                chat.record(replace(keyed_rule(chat, kept, key), reason=_reason(key)))
+                why = f"from {AGENTS}" if key == AGENTS_KEY else "kept for this project"
+                chat.record(replace(keyed_rule(chat, kept, key), reason=why))
         return warning
 
 
@@ -115,7 +116,3 @@ def keyed_rule(chat: Chat, kept: Kept, key: str) -> Action:
     action = manual.add_rule(chat, kept.text, note=kept.kind == "note")
     events = (replace(e, key=key) if isinstance(e, Rule) else e for e in action.events)
     return replace(action, events=tuple(events))
-
-
-def _reason(key: str) -> str:
-    return f"from {AGENTS}" if key == AGENTS_KEY else "kept for this project"

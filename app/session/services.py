@@ -135,9 +135,6 @@ class Services:
         if not model.is_described:
             model.described(await self.client.describe(model.target))
 
-    def reload(self) -> bool:
-        return self.settings.reload()
-
     async def aclose(self) -> None:
         await self.client.aclose()
         self.counter.close()

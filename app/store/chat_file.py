@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from foldchat.folding.log.codec import decoder, encode
+from foldchat.folding.log.codec import decoder
 from foldchat.folding.log.events import Action, Configured, Message
 from foldchat.widgets.plain.typed import Typed
 
 from ..errors import FoldchatError
 from .database import Database
-from .images import delete_unused_images, insert_images
+from .images import DELETE_UNUSED_IMAGES, insert_images
 from .packing import expanded
 
 WORTH_COMPRESSING = 1_000  # bytes
@@ -57,7 +57,7 @@ class ChatFile:
             if self._rewound is not None:
                 self._cut(connection, self._rewound)
             insert_images(connection, self.id, new, self.database.held_images)
-            if insert_actions(connection, self.id, self._saved, new, self.database):
+            if insert_actions(self.database, self.id, self._saved, new):
                 connection.execute(_DISCARD_REPLY, (self.id,))
                 connection.execute(
                     "UPDATE chats SET title = ? WHERE id = ? AND title = ''",
@@ -75,25 +75,23 @@ class ChatFile:
         """It has not been used, so nothing refers to it."""
         with self.database.transaction() as connection:
             connection.execute("DELETE FROM actions WHERE chat = ?", (self.id,))
-            _insert_rows(connection, self.id, 0, log, self.database)
+            _insert_rows(self.database, self.id, 0, log)
         self._saved = len(log)
 
     def retitle(self, old: str, new: str) -> None:
         """Only if its title is still `old`, and the user did not give it that as its name."""
-        with self.database.transaction() as connection:
-            connection.execute(
-                "UPDATE chats SET title = ? "
-                "WHERE id = ? AND title IN ('', ?) AND NOT (named AND name = title)",
-                (self.database.scrub(new), self.id, old),
-            )
+        self.database.write(
+            "UPDATE chats SET title = ? "
+            "WHERE id = ? AND title IN ('', ?) AND NOT (named AND name = title)",
+            (self.database.scrub(new), self.id, old),
+        )
 
     def save_reply(self, reply: Action) -> None:
         """A reply that is still arriving. If the app is killed, it is read as part of the log."""
         self._save_unfinished("reply", reply)
 
     def discard_reply(self) -> None:
-        with self.database.transaction() as connection:
-            connection.execute(_DISCARD_REPLY, (self.id,))
+        self.database.write(_DISCARD_REPLY, (self.id,))
 
     def save_draft(self, draft: Typed) -> None:
         self._save_unfinished("draft", draft)
@@ -108,7 +106,7 @@ class ChatFile:
         try:
             with self.database.transaction() as connection:
                 connection.execute("DELETE FROM chats WHERE id = ?", (self.id,))
-                delete_unused_images(connection)
+                connection.execute(DELETE_UNUSED_IMAGES)
         finally:
             self.close()
         if self._lock_path:
@@ -134,11 +132,8 @@ class ChatFile:
         return self.database.rows(query, (self.id,))[0][0]
 
     def _save_unfinished(self, kind: str, value: Action | Typed) -> None:
-        with self.database.transaction() as connection:
-            connection.execute(
-                "REPLACE INTO unfinished VALUES (?, ?, ?)",
-                (self.id, kind, self.database.encoded(value)),
-            )
+        row = (self.id, kind, self.database.encoded(value))
+        self.database.write("REPLACE INTO unfinished VALUES (?, ?, ?)", row)
 
     def _locked(self) -> sqlite3.Connection:
         """An empty database held exclusively is a lock that works wherever the store does."""
@@ -162,34 +157,18 @@ class ChatFile:
         return lock
 
 
-def insert_actions(
-    connection: sqlite3.Connection,
-    chat: int,
-    start: int,
-    actions: Sequence[Action],
-    database: Database,
-) -> int:
-    """Returns how many messages they hold."""
+def insert_actions(database: Database, chat: int, start: int, actions: Sequence[Action]) -> int:
+    """Within a transaction. Returns how many messages they hold."""
     added = sum(isinstance(event, Message) for action in actions for event in action.events)
-    _insert_rows(connection, chat, start, actions, database)
-    connection.execute(
-        "UPDATE chats SET messages = messages + ?, updated = ? WHERE id = ?",
-        (added, time.time(), chat),
-    )
+    _insert_rows(database, chat, start, actions)
+    update = "UPDATE chats SET messages = messages + ?, updated = ? WHERE id = ?"
+    database.rows(update, (added, time.time(), chat))
     return added
 
 
-def _insert_rows(
-    connection: sqlite3.Connection,
-    chat: int,
-    start: int,
-    actions: Sequence[Action],
-    database: Database,
-) -> None:
-    connection.executemany(
-        "INSERT INTO actions VALUES (?, ?, ?)",
-        ((chat, number, _stored(action, database)) for number, action in enumerate(actions, start)),
-    )
+def _insert_rows(database: Database, chat: int, start: int, actions: Sequence[Action]) -> None:
+    rows = ((chat, n, _stored(action, database)) for n, action in enumerate(actions, start))
+    database.insert_many("INSERT INTO actions VALUES (?, ?, ?)", rows)
 
 
 def _stored(action: Action, database: Database) -> bytes:
@@ -197,11 +176,6 @@ def _stored(action: Action, database: Database) -> bytes:
     body = database.encoded(action)
     is_talk = any(isinstance(event, Message) and not event.is_step for event in action.events)
     return body if is_talk or len(body) < WORTH_COMPRESSING else zlib.compress(body)
-
-
-def is_postponed(database: Database, chat: int) -> bool:
-    first = database.rows("SELECT body FROM actions WHERE chat = ? AND number = 0", (chat,))
-    return first == [(encode(POSTPONED),)]
 
 
 def read_log(database: Database, chat: int) -> list[Action]:

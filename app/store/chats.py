@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from foldchat.folding.log.codec import encode
 from foldchat.folding.log.events import Action, Message
 from foldchat.widgets.plain.text import plural
 
 from ..errors import FoldchatError
-from .chat_file import POSTPONED, ChatFile, InUse, insert_actions, is_postponed, read_log
+from .chat_file import POSTPONED, ChatFile, InUse, insert_actions, read_log
 from .database import Database
 from .images import insert_images
 
@@ -95,33 +97,28 @@ class Chats:
                 "VALUES (?, ?, ?, ?, ?)",
                 (free, name is not None, self.database.scrub(title), time.time(), fingerprint),
             )
-            insert_actions(connection, created.lastrowid or 0, 0, log, self.database)
+            insert_actions(self.database, created.lastrowid or 0, 0, log)
             insert_images(connection, created.lastrowid or 0, log, images or {})
         return self.get(free)
 
     def open(self, name: str | None = None) -> ChatFile:
         """Opens a chat for writing, and creates it if it is unknown. No name gives an empty one."""
         if name is not None:
-            with self.database.transaction() as connection:
-                connection.execute(
-                    "INSERT INTO chats (name, named, title, updated) SELECT :name, 1, '', :now "
-                    "WHERE NOT EXISTS (SELECT * FROM chats WHERE name = :name)",
-                    {"name": _checked(name), "now": time.time()},
-                )
-            return self._planned(self._opened(self.get(name)))
+            self.database.write(
+                "INSERT INTO chats (name, named, title, updated) SELECT ?, 1, '', ? "
+                "WHERE NOT EXISTS (SELECT * FROM chats WHERE name = ?)",
+                (_checked(name), time.time(), _checked(name)),
+            )
+            return self._planned(self.get(name))
         while True:
-            try:
+            with suppress(InUse):  # a starting app took it up as an unused one
                 return self._opened(self.create())
-            except InUse:  # a starting app took it up as an unused one
-                continue
 
     def open_unused(self) -> ChatFile:
         """Takes up a chat that was left with no message, since it may hold a draft."""
         for info in self._where("NOT named AND NOT messages"):
-            try:
+            with suppress(InUse):
                 return self._opened(info)
-            except InUse:
-                continue
         return self.open()
 
     def log(self, info: ChatInfo) -> list[Action]:
@@ -130,7 +127,8 @@ class Chats:
         return self.plan(log) if log[:1] == [POSTPONED] else log
 
     def is_postponed(self, info: ChatInfo) -> bool:
-        return is_postponed(self.database, info.id)
+        query = "SELECT body FROM actions WHERE chat = ? AND number = 0"
+        return self.database.rows(query, (info.id,)) == [(encode(POSTPONED),)]
 
     def rename(self, info: ChatInfo, name: str) -> None:
         with self.database.transaction() as connection:
@@ -168,9 +166,10 @@ class Chats:
     def _opened(self, info: ChatInfo) -> ChatFile:
         return ChatFile(self.database, info.id, info.name)
 
-    def _planned(self, file: ChatFile) -> ChatFile:
+    def _planned(self, info: ChatInfo) -> ChatFile:
+        file = self._opened(info)
         try:
-            if is_postponed(self.database, file.id):
+            if self.is_postponed(info):
                 file.replace_postponed(self.plan(file.load()))
         except BaseException:
             file.close()

@@ -5,7 +5,7 @@ import sqlite3
 import time
 import zlib
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -64,11 +64,20 @@ class Database:
         with self.failures():
             return self._connection.execute(query, values).fetchall()
 
+    def write(self, statement: str, values: Sequence[object]) -> None:
+        """In a transaction of its own."""
+        with self.transaction() as connection:
+            connection.execute(statement, values)
+
     @contextmanager
     def transaction(self, *, writing: bool = True) -> Iterator[sqlite3.Connection]:
         with self.failures(), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield connection
+
+    def insert_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        """Within a `transaction`."""
+        self._connection.executemany(statement, rows)
 
     def encoded(self, value: object) -> bytes:
         return self.scrub(encode(value).decode()).encode()

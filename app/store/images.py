@@ -10,6 +10,7 @@ from ..errors import FoldchatError
 from .database import Database
 
 MOST_HELD_BYTES = 100_000_000
+DELETE_UNUSED_IMAGES = "DELETE FROM images WHERE hash NOT IN (SELECT hash FROM chat_images)"
 
 
 class Images:
@@ -59,7 +60,3 @@ def insert_images(
         connection.execute("INSERT OR IGNORE INTO chat_images VALUES (?, ?)", (chat, key))
         if key in known:
             connection.execute("INSERT OR IGNORE INTO images VALUES (?, ?)", (key, known[key]))
-
-
-def delete_unused_images(connection: sqlite3.Connection) -> None:
-    connection.execute("DELETE FROM images WHERE hash NOT IN (SELECT hash FROM chat_images)")

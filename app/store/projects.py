@@ -20,8 +20,7 @@ class ProjectNotes:
         return [text for (text,) in rows]
 
     def add(self, kind: str, text: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(_INSERT, (self._folder, kind, text))
+        self._database.write(_INSERT, (self._folder, kind, text))
 
     def set(self, kind: str, text: str) -> None:
         """In place of any other of its kind."""
@@ -30,5 +29,4 @@ class ProjectNotes:
             connection.execute(_INSERT, (self._folder, kind, text))
 
     def remove(self, kind: str, text: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(f"DELETE {_OF_KIND} AND text = ?", (self._folder, kind, text))
+        self._database.write(f"DELETE {_OF_KIND} AND text = ?", (self._folder, kind, text))

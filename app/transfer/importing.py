@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from foldchat.folding.library.replay import Past, Script, past_of, script_of
+from foldchat.folding.library.replay import Script, past_of, script_of
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action, Configured
 from foldchat.folding.prompt.assembly import Setup
@@ -40,11 +40,8 @@ def log_of(recorded: Recorded, setup: Setup, step: Step = unwatched) -> list[Act
     if recorded.log is not None:
         return _without_choices(_own_log(recorded))
     script = with_progress(script_of(recorded.messages, setup.count), step)
-    return played(recorded.system, script, setup, _past(recorded))
-
-
-def _past(recorded: Recorded) -> Past:
-    return past_of(list(map(characters_in, recorded.messages)))
+    past = past_of(list(map(characters_in, recorded.messages)))
+    return played(recorded.system, script, setup, past)
 
 
 def with_progress(script: Script, step: Step) -> Script:

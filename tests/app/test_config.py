@@ -92,9 +92,9 @@ async def test_a_reload_reaches_the_next_request_and_keeps_the_window(open_sessi
     session = open_session()
     await session.services.describe(session.model)
     shown = session.request(None)
-    assert not session.services.reload() and session.is_current(shown)
+    assert not session.services.settings.reload() and session.is_current(shown)
     configure(home, server, "max_output = 77", "free = true\nextra_body.seed = 1")
-    assert session.services.reload() and not session.is_current(shown)
+    assert session.services.settings.reload() and not session.is_current(shown)
     assert session.model.window == (128_000, "server")
     await say(session, "Hello")
     assert (server.requests[0].json["max_tokens"], server.requests[0].json["seed"]) == (77, 1)
@@ -104,8 +104,8 @@ async def test_a_typo_in_a_running_app_is_told_once_and_changes_nothing(open_ses
     session = open_session()
     (home / "config.toml").write_text("model = ")
     with pytest.raises(FoldchatError):
-        session.services.reload()
-    assert not session.services.reload()
+        session.services.settings.reload()
+    assert not session.services.settings.reload()
     assert (await say(session, "Hello")).text == "ok"
 
 

@@ -332,7 +332,7 @@ class ChatScreen(Screen[None]):
 
     def _reload_config(self) -> None:
         try:
-            if self.session.services.reload():
+            if self.session.services.settings.reload():
                 self.app.apply_settings()
                 self.tell(*self._retired(), ("The config was read again.", "muted"))
                 self._check_config_names()
