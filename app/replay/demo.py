@@ -100,7 +100,7 @@ class _DemoConfig(ConfigFile):
     """Of the user's settings, only the theme and keys. Changes last until the demo ends."""
 
     def __init__(self, real: ConfigFile, sizes: Mapping[str, int]) -> None:
-        self.path, self.providers = real.path, {}
+        self.path, self.providers, self.notice = real.path, {}, ""
         theme, keys = real.config.theme, real.config.keys
         self.config = Config(theme=theme, keys=keys, max_output=2_000, folding=dict(sizes))
 
