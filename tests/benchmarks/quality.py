@@ -1,7 +1,4 @@
-"""Score folding on recorded chats, and say which of its targets are met.
-
-    python -m tests.benchmarks.quality DATA SCORER             the targets
-    python -m tests.benchmarks.quality DATA SCORER --write     also every table of the docs
+"""Score folding on recorded chats: python -m tests.benchmarks.quality DATA SCORER
 
 DATA holds conversations/NAME.json (with `messages`), labels.jsonl, notes/NAME.jsonl (the hidden
 `lines` of the reply at each `index`) and probes/NAME.jsonl (a question to `ask` at the chat's end,
@@ -9,7 +6,7 @@ and the `evidence` that its request must hold), and questions/NAME.jsonl (harder
 form). SCORER is a script that takes the conversations, a folder of traces, --labels and --noted,
 and prints its figures as JSON.
 
---write puts each table under its <!-- name --> mark in docs/measurements.md, if it has one.
+--write puts the table under its <!-- presets --> mark in docs/measurements.md.
 """
 
 import argparse
@@ -18,9 +15,8 @@ import re
 import subprocess
 import sys
 import tempfile
-from operator import ge, le
 from pathlib import Path
-from statistics import fmean, mean, median
+from statistics import fmean
 from typing import NamedTuple
 
 from foldchat.app.replay.runs import Replayer, Tally
@@ -37,24 +33,19 @@ from foldchat.folding.text.tokens import count_tokens, remembering
 PAGE = Path(__file__).parents[2] / "docs/measurements.md"
 SMALL = 16_000
 ASKED = {"found": "probes", "harder": "questions"}
-HEADINGS = {
-    "median_sent": "sent, median chat",
-    "median_bill": "median chat",
-    "worst_bill": "worst bill",
-    "harder": "found, harder questions",
+COLUMNS = {
+    "sent": "sent",
+    "whole": "bill",
+    "worst_whole": "worst bill",
+    "lines": "lines",
+    "names": "names",
+    "found": "found",
+    "harder": "found, harder",
     "recalled": "tokens recalled",
-    "short_bill": "short replies",
-    "hidden_billed": "writing the lines",
-    "short_hidden": "the same, short replies",
+    "rules": "rules",
     "switch_f1": "switch F1",
     "returns_f1": "returns F1",
-    "too_large": "too large",
 }
-QUALITY = ("sent", "whole", "lines", "names", "found", "switch_f1", "returns_f1", "rules")
-RECALL = (*ASKED, "recalled")
-BILLS = ("billed", "median_bill", "worst_bill", "short_bill", "hidden_billed", "short_hidden")
-SIZES = ("sent", "median_sent", "billed", "worst_bill")
-KEPT = (*SIZES, "lines", "names", "found", "rules", "too_large")
 SWITCHES = {
     "remove_repeats": "removing repeats",
     "fold_active": "folding early in the active task",
@@ -81,25 +72,13 @@ class Run(NamedTuple):
         return f"`{self.preset}`{' with hidden lines' if self.noted else ''}{window}"
 
 
-PLAIN, NOTED, CAREFUL = Run("balanced"), Run("balanced", noted=True), Run("careful", noted=True)
-SMALL_RUNS, SLIDING = (NOTED._replace(window=SMALL), Run("balanced", SMALL)), Run("window", SMALL)
-MAIN = (NOTED, PLAIN, CAREFUL, *SMALL_RUNS, SLIDING)
-TARGET_TABLES = {"targets": (MAIN, QUALITY), "bills": (MAIN, BILLS), "recall": (MAIN, RECALL)}
-OTHER_TABLES = {
-    "baselines": ([PLAIN, *(Run(name) for name in BASELINES if name != "full")], KEPT),
-}
-SWITCH_TABLES = {"switches": ([PLAIN, *(Run("balanced", off=key) for key in SWITCHES)], KEPT)}
-AT_MOST = {
-    NOTED: {"sent": 0.38, "billed": 0.68},
-    PLAIN: {"sent": 0.37, "billed": 0.60},
-    CAREFUL: {"billed": 0.80},
-}
-ALWAYS = {"lines": 0.89, "names": 0.99, "rules": 0.9}
-AT_LEAST = {
-    NOTED: ALWAYS | {"found": 0.95, "switch_f1": 0.77, "returns_f1": 0.52},
-    PLAIN: ALWAYS | {"found": 0.86, "switch_f1": 0.58},
-    CAREFUL: {"lines": 0.95, "found": 0.98},
-}
+RUNS = (
+    Run("balanced", noted=True),
+    Run("balanced"),
+    Run("careful", noted=True),
+    Run("balanced", SMALL, noted=True),
+    *(Run(name) for name in BASELINES if name != "full"),
+)
 
 
 class Played(NamedTuple):
@@ -107,7 +86,6 @@ class Played(NamedTuple):
     full: Tally
     found: dict[str, list[bool]]
     recalled: int
-    reply_tokens: float
 
 
 def read_rows(path):
@@ -139,8 +117,7 @@ def play(path, data, run, trace):
     files = {key: data / folder / f"{path.stem}.jsonl" for key, folder in ASKED.items()}
     found = {key: [*map(is_found, read_rows(at))] for key, at in files.items() if at.exists()}
     recalled = sum(action.change for action in chat.log if action.kind == "recall")
-    replies = mean(m.tokens - m.hidden for m in chat.messages if m.role == "assistant")
-    return Played(own, replayer.full_history(), found, recalled, replies)
+    return Played(own, replayer.full_history(), found, recalled)
 
 
 def pooled(chats):
@@ -161,41 +138,18 @@ def score(data, scorer, noted, run):
     for key in ("sent", "billed", "whole", "lines", "names"):
         if abs(own[key] - scored[key]) > 0.001:
             print(f"{run.label}: replay gives {key} {own[key]:.3f}, the scorer {scored[key]:.3f}")
-    short = pooled(sorted(chats, key=lambda chat: chat.reply_tokens)[: max(1, len(chats) // 4)])
     return (own | scored) | {
         **{key: fmean(hit for chat in chats for hit in chat.found.get(key, ())) for key in ASKED},
         "recalled": sum(chat.recalled for chat in chats),
-        "median_bill": median(chat.own.cost / chat.full.cost for chat in chats),
-        "short_bill": short["billed"],
-        "short_hidden": short["hidden_billed"],
     }
 
 
-def markdown(runs, columns, scores):
-    def cell(value):
-        return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
-
-    rows = [["", *(HEADINGS.get(key, key) for key in columns)], ["---", *["---:"] * len(columns)]]
-    rows += [[run.label, *(cell(scores[run][key]) for key in columns)] for run in runs]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def row(cells):
+    return f"| {' | '.join(cells)} |\n"
 
 
-def write_table(name, text):
-    page = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(re.sub(rf"<!-- {name} -->\n\n(\|.*\n)*", text, page), encoding="utf-8")
-
-
-def targets(scores):
-    """Whether each is met, and its words."""
-    for bounds, holds, sign in ((AT_MOST, le, "≤"), (AT_LEAST, ge, "≥")):
-        for run, wanted in bounds.items():
-            for key, bound in wanted.items():
-                value = scores[run][key]
-                yield holds(value, bound), f"{run.label}: {key} {value:.3f}, target {sign} {bound}"
-    for run in SMALL_RUNS:
-        for key in ("lines", "found"):
-            value, bound = scores[run][key], scores[SLIDING][key]
-            yield value > bound, f"{run.label}: {key} {value:.3f}, target > `window`'s {bound:.3f}"
+def cell(value):
+    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
 def main():
@@ -207,25 +161,18 @@ def main():
     parser.add_argument("--write", action="store_true", help="update docs/measurements.md")
     parser.add_argument("--switches", action="store_true", help="also turn off each part in turn")
     args = parser.parse_args()
-    tables = TARGET_TABLES | (OTHER_TABLES if args.write else {})
-    tables |= SWITCH_TABLES if args.switches else {}
-    scores = {}
+    switched = [Run("balanced", off=key) for key in SWITCHES] if args.switches else []
+    table = row(["", *COLUMNS.values()]) + row(["---", *["---:"] * len(COLUMNS)])
+    print(table, end="")
     with tempfile.TemporaryDirectory() as noted:
         write_noted(args.data, Path(noted))
-        for name, (runs, columns) in tables.items():
-            for run in runs:
-                if run not in scores:
-                    print(f"Playing {run.label}", file=sys.stderr)
-                    scores[run] = score(args.data, args.scorer, Path(noted), run)
-            text = f"<!-- {name} -->\n\n{markdown(runs, columns, scores)}"
-            print(text)
-            if args.write:
-                write_table(name, text)
-    print("short replies: the quarter of the chats whose replies are shortest on average.\n")
-    verdicts = sorted(targets(scores), reverse=True)
-    for is_met, words in verdicts:
-        print(f"{'met   ' if is_met else 'MISSED'}  {words}")
-    print(f"\n{sum(is_met for is_met, _ in verdicts)} of {len(verdicts)} targets are met.")
+        for run in (*RUNS, *switched):
+            scores = score(args.data, args.scorer, Path(noted), run)
+            table += (line := row([run.label, *(cell(scores[key]) for key in COLUMNS)]))
+            print(line, end="", flush=True)
+    if args.write:
+        page = PAGE.read_text(encoding="utf-8")
+        PAGE.write_text(re.sub(r"(?<=<!-- presets -->\n\n)(\|.*\n)*", table, page), "utf-8")
 
 
 if __name__ == "__main__":
