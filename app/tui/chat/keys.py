@@ -1,6 +1,6 @@
 """The main screen's keys, and the names by which the config remaps any key of the app."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from textual.binding import Binding, BindingType
 
@@ -11,32 +11,31 @@ from foldchat.widgets.views.task_tree import TaskTree
 
 from ..app import FoldchatApp
 from ..commands.chats import ChatPicker
-from ..commands.table import COMMANDS
+from ..commands.table import COMMANDS, Command
 from ..dialogs import basic, picker
 
 _FOOTER_LETTERS = ("pin", "close", "restore", "undo", "menu", "unpin", "copy")
 _FOOTER_KEYS = ("inspect", "palette", "tasks", "chats", "timeline", "find", "new", "quit", "help")
 
 
-def _command_bindings() -> Iterator[Binding]:
-    for name in dict.fromkeys((*_FOOTER_LETTERS, *COMMANDS)):
-        if letter := COMMANDS[name].letter:
-            shown, id = name in _FOOTER_LETTERS, COMMANDS[name].letter_id
+def bindings_for(commands: Mapping[str, Command], footer: Sequence[str]) -> Iterator[Binding]:
+    """`footer` names the commands whose keys are shown, most needed first."""
+    yield Binding("escape", "cancel", show=False, id="cancel")
+    yield Binding("ctrl+c", "interrupt", show=False, id="interrupt")
+    yield Binding("tab", "next_pane", show=False)
+    yield Binding("pageup", "page(-1)", show=False, id="page_up")
+    yield Binding("pagedown", "page(1)", show=False, id="page_down")
+    for name in dict.fromkeys((*_FOOTER_LETTERS, *commands)):
+        if letter := commands[name].letter:
+            shown, id = name in _FOOTER_LETTERS, commands[name].letter_id
             yield Binding(letter, f"on_selected('{name}')", name.capitalize(), shown, id=id)
-    for name in dict.fromkeys((*_FOOTER_KEYS, *COMMANDS)):
-        if key := COMMANDS[name].key:
+    for name in dict.fromkeys((*footer, *commands)):
+        if key := commands[name].key:
             label = "Commands" if name == "palette" else name.capitalize()
-            yield Binding(key, f"command('{name}')", label, name in _FOOTER_KEYS, id=name)
+            yield Binding(key, f"command('{name}')", label, name in footer, id=name)
 
 
-CHAT_BINDINGS: list[BindingType] = [
-    Binding("escape", "cancel", show=False, id="cancel"),
-    Binding("ctrl+c", "interrupt", show=False, id="interrupt"),
-    Binding("tab", "next_pane", show=False),
-    Binding("pageup", "page(-1)", show=False, id="page_up"),
-    Binding("pagedown", "page(1)", show=False, id="page_down"),
-    *_command_bindings(),
-]
+CHAT_BINDINGS: list[BindingType] = [*bindings_for(COMMANDS, _FOOTER_KEYS)]
 DEMO_BINDINGS: list[BindingType] = [
     Binding("f5", "play", show=False, id="demo.play"),
     Binding("f6", "step", show=False, id="demo.step"),

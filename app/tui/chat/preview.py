@@ -2,12 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
-from foldchat.folding.log.events import Called
 from foldchat.folding.log.ids import task_ref
 from foldchat.folding.prompt.assembly import full_size
 from foldchat.folding.prompt.segments import Prompt
@@ -20,10 +18,10 @@ from foldchat.widgets.views.labels import DOT, FOCUS
 from foldchat.widgets.views.meter import Gauge, Meter
 
 from ...errors import FoldchatError
-from ...usage.accounts import Totals, money
 from ...workspace.attaching.syntax import commands_in, is_only_commands
 from ..commands.table import key_of, usage_of
 from .sending import Host, Sender
+from .spending import Spending
 
 if TYPE_CHECKING:
     from ...turn.drafting import Drafted
@@ -53,7 +51,7 @@ class Preview:
     def __init__(self, screen: Host, sender: Sender, notice: Paragraph) -> None:
         self._screen, self._sender, self._notice = screen, sender, notice
         self.header, self.send_line, self.meter = Bar(), Paragraph(id="send-line"), Meter()
-        self._spending = _Spending()
+        self._spending = Spending()
         self._timer: Timer | None = None
         self._due = 0.0
         self._mode = self._title = ""
@@ -97,7 +95,11 @@ class Preview:
         from ...turn import drafting
 
         typed = self._screen.composer.draft
-        if not typed.text.strip() or _usage(typed) is not None or self._sender.is_busy:
+        if (
+            not typed.text.strip()
+            or _usage(self._screen, typed) is not None
+            or self._sender.is_busy
+        ):
             return None
         return await drafting.preview(self._screen.session.services, typed)
 
@@ -105,7 +107,7 @@ class Preview:
         from ...turn import drafting
 
         screen, session = self._screen, self._screen.session
-        usage, drafted = _usage(screen.composer.draft), await self.drafted()
+        usage, drafted = _usage(screen, screen.composer.draft), await self.drafted()
         draft = await drafting.searched(session.chat, drafted.draft) if drafted else None
         request = session.request(draft)
         plan, self._mode = request.plan, request.plan.mode
@@ -185,44 +187,8 @@ class Preview:
         self.header.show((("foldchat", "bold primary"), DOT, (name, "bold @chats")), right)
 
 
-def _usage(typed: Typed) -> Spans | None:
+def _usage(screen: Host, typed: Typed) -> Spans | None:
     """What Enter does with a line that calls no model."""
     if is_only_commands(typed.text) and not typed.pastes:
         return send_line.runs_alone(commands_in(typed.text))
-    return usage_of(typed.text)
-
-
-class _Spending:
-    """Usage and cost, for the budget bar. It keeps its sums, since it is drawn during typing."""
-
-    def __init__(self) -> None:
-        self._totals = Totals()
-        self._last: Called | None = None
-
-    def added_to(self, gauge: Gauge, calls: Sequence[Called]) -> Gauge:
-        done = self._totals.calls
-        if done > len(calls) or (done and calls[done - 1] is not self._last):
-            self._totals, done = Totals(), 0
-        for call in calls[done:]:
-            self._totals.add(call)
-        if not calls:
-            return gauge
-        last = self._last = calls[-1]
-        totals = self._totals
-        phrases = [] if last.purpose == "replay" else list(_phrases(totals, last))
-        if hidden := totals.parts().get("hidden lines"):
-            # Where they outweigh the saving, they are what the user needs to know first.
-            place = 1 if totals.bill_saved >= 0 and last.cost else 0
-            phrases.insert(place, f"hidden lines took {hidden:.0%}")
-        return gauge._replace(calls=calls, saved=totals.bill_saved, accounts=phrases)
-
-
-def _phrases(totals: Totals, last: Called) -> Iterator[str]:
-    if last.cost is None:
-        yield "price unknown"
-    elif totals.cost:
-        yield f"chat {money(totals.cost)}, saved {money(totals.saved_cost)}"
-    if last.input is not None:
-        cached = "" if last.cached is None else f", {last.cached:,} cached"
-        cost = f", {money(last.cost)}" if last.cost else ""
-        yield f"last call {last.input:,} in{cached}, {last.output or 0:,} out{cost}"
+    return usage_of(screen, typed.text)

@@ -1,47 +1,32 @@
 """The main screen: it opens a chat, and passes what the user does to commands and the sender."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
-from textual import events, getters
 from textual.app import ComposeResult
-from textual.screen import Screen
 from textual.timer import Timer
-from textual.worker import Worker
 
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.ids import Ref
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.prompt.assembly import Setup, assemble
 from foldchat.folding.prompt.status import Status
-from foldchat.widgets.controls.bars import KeyBar
 from foldchat.widgets.controls.composer import Composer
-from foldchat.widgets.controls.listing import Listing
-from foldchat.widgets.controls.spans import Paragraph, Span, SpanWidget
-from foldchat.widgets.plain.typed import Paste, Typed, expanded, joined
-from foldchat.widgets.transcript import Transcript
+from foldchat.widgets.controls.spans import Span
+from foldchat.widgets.plain.typed import Paste, Typed
 from foldchat.widgets.views.outputs import Outputs
-from foldchat.widgets.views.panes import ChatPanes
 
 from ...errors import FoldchatError
-from ...session.session import Request, Session
+from ...session.session import Session
 from ...store.chat_file import ChatFile
 from ...store.database import StoreError
-from ..app import FoldchatApp
 from ..commands.project import opening
-from ..commands.table import COMMANDS, ERRORS, completions, key_of, perform, split_line
+from ..commands.table import COMMANDS
+from .base import SessionScreen
 from .keys import CHAT_BINDINGS, binding_ids
-from .letters import Letters
 from .preview import Preview
 from .saving import RETRY_SECONDS, Saver
 from .sending import Sender
 
-if TYPE_CHECKING:
-    from ...workspace.finding.file_index import FileIndex
-
-NOTICE_SECONDS = 8
 PLACEHOLDER = "Write a message, or type / for commands, @ for a file"
 REMEMBERED = 400  # messages whose text Up brings back
 INDEXED_AT_ONCE = 40
@@ -59,52 +44,27 @@ short digest, and comes back when you return to it.
 """
 
 
-class ChatScreen(Screen[None]):
-    """Commands and the sender know it only as their `Context` and `Host`."""
+class ChatScreen(SessionScreen):
+    """Commands and the sender know it only as their `ChatContext` and `Host`."""
 
-    AUTO_FOCUS = "Composer"
-    DEFAULT_CSS = """
-    ChatScreen { overflow: hidden; }
-    ChatScreen > Paragraph { padding: 0 1; }
-    ChatScreen > #notice { max-height: 6; }
-    ChatScreen > #send-line { padding: 0 2; min-height: 1; max-height: 3; }
-    ChatScreen > Composer { max-height: 35vh; border-title-color: $text-primary; }
-    """
     BINDINGS = CHAT_BINDINGS
-    app = getters.app(FoldchatApp)
+    commands = COMMANDS
 
     def __init__(self, session: Session, composer: type[Composer] = Composer) -> None:
-        super().__init__()
-        self.session = session
-        self.panes, self.notice = ChatPanes(), Paragraph(id="notice")
-        self.composer = composer(partial(completions, self))
+        super().__init__(session, composer)
         self.composer.placeholder = PLACEHOLDER
-        self.outputs, self._keys = Outputs(), KeyBar()
-        self._letters = Letters(self, self.composer, self._keys)
+        self.outputs = Outputs()
         self.sender = Sender(self)
         self.saver = Saver(self, lambda: self.sender.unsent(self.composer.draft))
         self.preview = Preview(self, self.sender, self.notice)
-        self.counts_ready = asyncio.Event()
-        self.last_query = ""
-        self.inspected: Request | None = None
-        self._notice_timer: Timer | None = None
         self._draft_timer: Timer | None = None
-
-    @cached_property
-    def files(self) -> "FileIndex":
-        from ...workspace.finding.file_index import FileIndex
-
-        listed = partial(self.composer.call_later, self.composer.offer_again)
-        return FileIndex(self.session.services.folder, listed)
 
     def compose(self) -> ComposeResult:
         yield from (self.preview.header, self.panes, self.outputs, self.notice, self.composer)
-        yield from (self.preview.send_line, self.preview.meter, self._keys)
+        yield from (self.preview.send_line, self.preview.meter, self.key_bar)
 
     def on_mount(self) -> None:
         self._open_chat()
-        self.set_focus(self.composer)  # AUTO_FOCUS comes too late for keys typed during the start
-        self.bindings_updated_signal.subscribe(self, lambda _: self._focus_changed())
         self.set_interval(1, self._reload_config)
         self.set_interval(1, self._look_at_disk)
         self.set_interval(RETRY_SECONDS, self.saver.retry)
@@ -116,9 +76,6 @@ class ChatScreen(Screen[None]):
     def pin_arriving(self, pinned: bool) -> None:
         self.sender.pin_arriving(pinned)
 
-    def before_input(self, event: events.Event) -> None:
-        self._letters.before(event)
-
     def show(self) -> None:
         session = self.session
         status = Status(session.chat, assemble(session.chat, session.setup))
@@ -126,26 +83,8 @@ class ChatScreen(Screen[None]):
         self.panes.show(status)
         self.preview.chat_changed(status.prompt)
 
-    def tell(self, *spans: Span, lasting: bool = False) -> None:
-        if self._notice_timer:
-            self._notice_timer.stop()
-        self.notice.show(*spans)
-        if spans and not lasting:
-            self._notice_timer = self.set_timer(NOTICE_SECONDS, self.tell)
-
-    def fail(self, error: Exception) -> None:
-        self.tell(("✕ ", "bold error"), (self.saver.worded(error), "error"), lasting=True)
-
-    def work(self, job: Callable[[], Awaitable[object]], group: str = "") -> Worker[None]:
-        """Runs beside the screen, in place of any other job of its group. An error is shown."""
-
-        async def guarded() -> None:
-            try:
-                await job()
-            except ERRORS as error:
-                self.fail(error)
-
-        return self.run_worker(guarded, group=group, exclusive=bool(group))
+    def worded(self, error: Exception) -> str:
+        return self.saver.worded(error)
 
     async def leave(self) -> None:
         self.sender.stop()
@@ -206,87 +145,32 @@ class ChatScreen(Screen[None]):
             self.outputs.show(outputs)
             self.plan_again()
 
-    def on_composer_submitted(self, event: Composer.Submitted) -> None:
-        draft = event.draft
-        self.tell()
-        if not (line := split_line(expanded(draft))):
-            self.sender.submit(draft)
-            return
-        name, argument = line[0].lower(), line[1]
-        if name not in COMMANDS:
-            self.fail(_no_such_command(line[0]))
-            if argument:
-                self.composer.draft = joined(draft, self.composer.draft)
-        elif not self.sender.queue_command(name, argument):
-            self.work(partial(self.run_typed, name, argument))
+    def submit(self, draft: Typed) -> None:
+        self.sender.submit(draft)
 
-    async def run_typed(self, name: str, argument: str) -> None:
-        try:
-            if said := await perform(self, name, argument):
-                self.tell(*said)
-        except ERRORS as error:
-            hint = " Up brings your line back." if " " in argument else ""
-            raise FoldchatError(f"{error}{hint}") from None
+    def no_such_command(self, name: str) -> str:
+        return f"{super().no_such_command(name)} To send it as a message, put a space before it."
+
+    def queue_command(self, name: str, argument: str) -> bool:
+        return self.sender.queue_command(name, argument)
 
     def on_text_area_changed(self) -> None:
         self._draft_timer = self._draft_timer or self.set_timer(0.4, self.save_draft)
         self.preview.draft_changed()
 
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        self._letters.before(event)  # Textual's pilot clicks past the app
-
     def on_resize(self) -> None:
         self.preview.draft_changed()
-
-    def on_span_widget_clicked(self, event: SpanWidget.Clicked) -> None:
-        self.action_command(event.name)
-
-    def on_listing_menu_asked(self, event: Listing.MenuAsked) -> None:
-        self.action_command("menu", event.key)
-
-    def on_transcript_copied(self, event: Transcript.Copied) -> None:
-        self.app.copy_to_clipboard(event.text)
-        self.tell((f"Copied {len(event.text):,} characters.", "success"))
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "on_selected" or self.focused is not self.composer
-
-    def action_command(self, name: str, argument: str = "") -> None:
-        async def run() -> None:
-            # A key or a click that was queued behind another's dialog is dropped.
-            if self.is_active and (said := await perform(self, name, argument)):
-                self.tell(*said)
-
-        if not self.sender.queue_command(name, argument):
-            self.work(run)
-
-    def action_on_selected(self, name: str) -> None:
-        selected = Ref(self.panes.selected)
-        self.action_command(name, COMMANDS[name].argument_for(self, selected))
 
     def action_cancel(self) -> None:
         if self.focused is self.composer and self.sender.is_busy:
             self.sender.stop()
-        self.tell()
-        self.panes.transcript.highlight("")
-        self.composer.focus()
-
-    def action_next_pane(self) -> None:
-        self.panes.offer_side()
-        self.focus_next()
+        super().action_cancel()
 
     def action_interrupt(self) -> None:
         if self.sender.is_busy:
             self.sender.stop()
         else:
-            self.tell((f"{key_of(self, 'quit')} quits.", "muted"))
-
-    def action_page(self, direction: int) -> None:
-        self.panes.transcript.page(direction)
-
-    def _focus_changed(self) -> None:
-        self.panes.place_side()
-        self._letters.show_hints(key_of(self, "tasks"), key_of(self, "cancel"))
+            super().action_interrupt()
 
     def _open_chat(self) -> None:
         session = self.session
@@ -353,14 +237,6 @@ class ChatScreen(Screen[None]):
         if config.keys and (unknown := {name.lower() for name in config.keys} - binding_ids()):
             said = f"In the config's [keys], nothing is called {', '.join(sorted(unknown))}."
             self.fail(FoldchatError(f"{said} docs/keys.md lists the names."))
-
-
-def _no_such_command(name: str) -> FoldchatError:
-    import difflib
-
-    near = "".join(f" Is /{n} meant?" for n in difflib.get_close_matches(name.lower(), COMMANDS, 1))
-    how = "To send it as a message, put a space before it."
-    return FoldchatError(f"There is no command /{name}.{near} {how}")
 
 
 def _load_engine(setup: Setup) -> None:

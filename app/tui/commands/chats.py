@@ -15,7 +15,7 @@ from ...session.session import Session
 from ...store.chats import ChatInfo
 from ..dialogs.basic import confirm, write
 from ..dialogs.picker import Picker
-from .context import Context
+from .context import ChatContext, Context
 from .replies import save_as
 from .table import Group, Text
 
@@ -76,7 +76,7 @@ class ChatPicker(Picker):
 
 
 @command("chats", "Search, open, rename or delete", Text("WORDS", is_optional=True), key="ctrl+o")
-async def chats(ui: Context, query: str) -> None:
+async def chats(ui: ChatContext, query: str) -> None:
     chosen = await ui.app.push_screen_wait(picker := ChatPicker(ui.session, query))
     if chosen is None:
         ui.show()  # it may have a new name
@@ -88,7 +88,7 @@ async def chats(ui: Context, query: str) -> None:
 
 
 @command("chat", "Open a new chat, or one by name or title", Text("NAME", is_optional=True))
-async def chat(ui: Context, name: str) -> None:
+async def chat(ui: ChatContext, name: str) -> None:
     store = ui.session.services.chats
     found = store.meant(name) if name else None
     if not found or found.id != ui.session.file.id:

@@ -1,6 +1,7 @@
 """What a command may use. It is the first argument of every command."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from foldchat.folding.log.ids import Ref
@@ -15,10 +16,12 @@ from ..app import FoldchatApp
 
 if TYPE_CHECKING:
     from ...workspace.finding.file_index import FileIndex
+    from .table import Command
 
 
 class Context(Protocol):
     session: Session
+    commands: "Mapping[str, Command]"  # those that this screen offers
     composer: Composer
     panes: ChatPanes
     counts_ready: asyncio.Event  # set once token counts are exact
@@ -48,20 +51,24 @@ class Context(Protocol):
     async def next_draft(self) -> Draft | None:
         """The message that ends the next request, as the inspector or the budget bar has it."""
 
-    def save_draft(self) -> None:
-        """Stores all that was typed and is not yet sent."""
-
     def keep_outputs(self, outputs: tuple[Paste, ...]) -> None:
         """Shows and stores the command output that waits for the next message."""
+
+    async def leave(self) -> None:
+        """Stops the reply. What has arrived of it is kept, and so is all that is not yet sent."""
+
+
+class ChatContext(Context, Protocol):
+    """For the commands that only a chat of the user's own has."""
+
+    def save_draft(self) -> None:
+        """Stores all that was typed and is not yet sent."""
 
     def send_again(self) -> None:
         """Asks for another reply to the last message."""
 
     def prepare_model(self) -> None:
         """In the background, asks for the model's window and prices, and connects."""
-
-    async def leave(self) -> None:
-        """Stops the reply. What has arrived of it is kept, and so is all that is not yet sent."""
 
     async def switch_to(self, file: ChatFile, *, is_new: bool = False) -> None:
         """Closes this chat and shows another. If that cannot be opened, this one stays."""

@@ -14,7 +14,7 @@ from ...errors import FoldchatError
 from ...writing import whole_file
 from ..dialogs.basic import confirm, write
 from ..dialogs.picker import choose
-from .context import Context
+from .context import ChatContext, Context
 from .control import MESSAGE
 from .edits import apply_reply, block_options, put_back
 from .table import Group, Id, Parameter, Text
@@ -25,7 +25,7 @@ BLOCK = Parameter("BLOCK", is_optional=True, pattern=r"[0-9]{1,6}")
 
 
 @command("retry", "Ask for the last reply again")
-async def retry(ui: Context) -> None:
+async def retry(ui: ChatContext) -> None:
     await ui.leave()
     if ui.composer.text == manual.last_request(ui.session.chat).text:
         ui.composer.draft = Typed()
@@ -33,7 +33,7 @@ async def retry(ui: Context) -> None:
 
 
 @command("fork", "Branch a new chat at a message, or edit your own", MESSAGE, letter="f")
-async def fork(ui: Context, ref: Ref) -> str:
+async def fork(ui: ChatContext, ref: Ref) -> str:
     from ...session.forking import fork
 
     await ui.leave()
@@ -84,7 +84,7 @@ async def revert(ui: Context, ref: str) -> str:
 
 
 @command("editor", "Write the draft in $EDITOR", key="ctrl+g")
-async def editor(ui: Context) -> None:
+async def editor(ui: ChatContext) -> None:
     from ..terminal.desktop import edit
 
     ui.save_draft()

@@ -15,7 +15,7 @@ from ...config import SMALLEST_WINDOW
 from ...errors import FoldchatError
 from ...providers.catalog import Target
 from ..dialogs.picker import choose
-from .context import Context
+from .context import ChatContext, Context
 from .control import record
 from .table import Choice, Group, Parameter, Text
 
@@ -50,7 +50,7 @@ ON_OR_OFF = Choice("SWITCH", is_optional=True, hints=lambda ui: {"on": "", "off"
 
 
 @command("model", "Switch this chat's model", Parameter("NAME", is_optional=True))
-async def model(ui: Context, name: str) -> Spans:
+async def model(ui: ChatContext, name: str) -> Spans:
     from ..screens.models import pick_model
 
     services = ui.session.services
@@ -152,7 +152,7 @@ async def theme(ui: Context, name: str) -> None:
 
 
 @command("setup", "Choose the provider and model for new chats")
-async def setup(ui: Context) -> str | None:
+async def setup(ui: ChatContext) -> str | None:
     from ..screens.models import Welcome
 
     services = ui.session.services
@@ -176,7 +176,7 @@ async def _unlisted(ui: Context, target: Target) -> str:
     return one_line(f"{target.provider_name} does not list {target.model}; {hint}")
 
 
-async def _use_model(ui: Context, name: str | None) -> Spans:
+async def _use_model(ui: ChatContext, name: str | None) -> Spans:
     said = await _set(ui, "model", name)
     ui.prepare_model()
     return said

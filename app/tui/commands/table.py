@@ -172,15 +172,16 @@ COMMANDS: dict[str, Command] = {}
 
 
 class Group(NamedTuple):
-    """A decorator that adds a command to the table, under this title in help."""
+    """A decorator that adds a command to a table, under this title in help."""
 
     title: str
+    table: dict[str, Command] = COMMANDS
 
     def __call__(
         self, name: str, help: str, *parameters: Parameter, letter: str = "", key: str = ""
     ) -> Callable[[R], R]:
         def add(run: R) -> R:
-            COMMANDS[name] = Command(name, self.title, help, parameters, run, letter, key)
+            self.table[name] = Command(name, self.title, help, parameters, run, letter, key)
             return run
 
         return add
@@ -188,16 +189,17 @@ class Group(NamedTuple):
 
 def key_of(ui: Context, name: str) -> str:
     """The key that a binding has now, as one would write it in a sentence."""
-    default = COMMANDS[name].key or COMMANDS[name].letter if name in COMMANDS else "esc"
+    command = ui.commands.get(name) or COMMANDS.get(name)
+    default = command.key or command.letter if command else "esc"
     key = ui.session.services.settings.config.keys.get(name, default).partition(",")[0]
     return key if len(key) == 1 else key.title()
 
 
-def command_tables(remapped: Mapping[str, str]) -> Iterator[str]:
+def command_tables(commands: Mapping[str, Command], remapped: Mapping[str, str]) -> Iterator[str]:
     """As Markdown, for help. docs/keys.md holds the same tables."""
-    for group in dict.fromkeys(command.group for command in COMMANDS.values()):
+    for group in dict.fromkeys(command.group for command in commands.values()):
         yield f"\n| {group} | Key | |\n|---|---|---|"
-        for command in (each for each in COMMANDS.values() if each.group == group):
+        for command in (each for each in commands.values() if each.group == group):
             bound = ((command.name, command.key), (command.letter_id, command.letter))
             keys = ", ".join(remapped.get(name, key) for name, key in bound if key)
             yield f"| `{command.usage}` | {keys.replace('question_mark', '?')} | {command.help} |"
@@ -213,7 +215,7 @@ async def perform(ui: Context, name: str, argument: str) -> Spans:
     """Asks for whatever is missing. Answers with what to tell the user."""
     from ...turn.drafting import check_size
 
-    command, given = COMMANDS[name], list[str]()
+    command, given = ui.commands[name], list[str]()
     for parameter in command.parameters:
         value, argument = parameter.take(argument)
         if not (value or parameter.is_optional):
@@ -228,11 +230,11 @@ async def perform(ui: Context, name: str, argument: str) -> Spans:
     return ((said, "soft"),) if isinstance(said, str) else said or ()
 
 
-def usage_of(text: str) -> Spans | None:
+def usage_of(ui: Context, text: str) -> Spans | None:
     """A reminder for the command that is being typed. None if the text is a message."""
     if not (line := _LINE.fullmatch(text)):
         return () if text == "/" else None
-    command = COMMANDS.get(line[1].lower())
+    command = ui.commands.get(line[1].lower())
     return ((command.usage, "primary"), DOT, (command.help, "muted")) if command else ()
 
 
@@ -243,8 +245,8 @@ def completions(ui: Context, before: str) -> Completions:
 
     def arguments(name: str, start: str) -> Iterable[Completion]:
         place = len(before.removesuffix(start).split()) - 1
-        parameters = COMMANDS[name].parameters[place : place + 1]
+        parameters = ui.commands[name].parameters[place : place + 1]
         return (option for parameter in parameters for option in parameter.options(ui, start))
 
-    hints = {name: command.help for name, command in COMMANDS.items()}
+    hints = {name: command.help for name, command in ui.commands.items()}
     return complete(before, hints, arguments, ui.files)

@@ -15,7 +15,6 @@ from ..dialogs.picker import Picker, choose
 from .context import Context
 from .table import (
     ARRIVING,
-    COMMANDS,
     ERRORS,
     Group,
     Id,
@@ -46,7 +45,7 @@ async def inspect(ui: Context) -> None:
     draft, warnings = None, list[str]()
     if is_only_commands(typed.text):
         warnings.append("A command alone calls no model. Its output goes with your next message.")
-    elif typed.text.strip() and usage_of(typed.text) is None:
+    elif typed.text.strip() and usage_of(ui, typed.text) is None:
         drafted = await drafting.preview(session.services, typed)
         draft = await drafting.searched(session.chat, drafted.draft)
         if drafted.commands:
@@ -138,12 +137,12 @@ async def sidebar(ui: Context) -> None:
 async def menu(ui: Context, ref: Ref) -> Spans:
     options = [
         Option(c.name, c.name.capitalize(), c.help, c.letter)
-        for c in COMMANDS.values()
+        for c in ui.commands.values()
         if ref.kind in c.id_kinds and c.name != "menu" and (ref != ui.arriving or c.takes_arriving)
     ]
     about = ARRIVING if ref == ui.arriving else describe(ui.session.chat, ref)
     name = await choose(ui.app, f"{ref} {about[:60]}", options)
-    return await perform(ui, name, COMMANDS[name].argument_for(ui, ref)) if name else ()
+    return await perform(ui, name, ui.commands[name].argument_for(ui, ref)) if name else ()
 
 
 @command("palette", "Search all commands", key="ctrl+p")
@@ -151,17 +150,17 @@ async def palette(ui: Context) -> Spans:
     selected = Ref(ui.panes.selected)
     options = [
         Option(c.name, f"/{c.name}", c.help, key_of(ui, c.name) if c.key else "")
-        for c in COMMANDS.values()
+        for c in ui.commands.values()
         if c.name != "palette"
     ]
     if not (name := await choose(ui.app, "Commands", options)):
         return ()
-    return await perform(ui, name, COMMANDS[name].argument_for(ui, selected))
+    return await perform(ui, name, ui.commands[name].argument_for(ui, selected))
 
 
 @command("help", "List the keys and commands", letter="question_mark", key="f1")
 async def help(ui: Context) -> None:
-    from ..screens.help import Help
+    from ..screens.help import WRITING, Help
 
     keys = ui.app.settings.config.keys
-    ui.app.push_screen(Help(keys, command_tables(keys)))
+    ui.app.push_screen(Help(keys, WRITING, command_tables(ui.commands, keys)))

@@ -24,7 +24,8 @@ what is sent, never what is stored, and every step can be undone.
 | § ✕ | A rule that holds; one that no longer does. → names the rule that replaced it |
 | ▸ ▾ | Collapsed or expanded, on screen only |
 | 96/2.1k | Tokens sent now, and in full |
-
+"""
+WRITING = """\
 | Writing | |
 |---|---|
 | Enter | Send, or run a command. During a reply, queue the message |
@@ -45,11 +46,11 @@ class Help(Screen[None]):
     DEFAULT_CSS = "Help Transcript { border: round $primary; }"
     BINDINGS = [Binding("escape,f1,q", "dismiss", "Back", id="help.back")]
 
-    def __init__(self, keys: Mapping[str, str], commands: Iterable[str]) -> None:
-        """`keys` are those that the config remaps; `commands` are lines of Markdown."""
+    def __init__(self, keys: Mapping[str, str], guide: str, commands: Iterable[str]) -> None:
+        """`keys` are those that the config remaps; the others are Markdown."""
         super().__init__()
         remapped = [f"Your config sets `{name}` to {key}.  " for name, key in keys.items()]
-        self._page = "\n".join([*remapped, "", INTRODUCTION, *commands]).strip()
+        self._page = "\n".join([*remapped, "", INTRODUCTION, guide, *commands]).strip()
 
     def compose(self) -> ComposeResult:
         bar, text = Bar(), Transcript(follow=False)

@@ -1,13 +1,13 @@
 from pathlib import Path
 
 from foldchat.app.tui.chat.keys import binding_ids
-from foldchat.app.tui.commands.table import command_tables
+from foldchat.app.tui.commands.table import COMMANDS, command_tables
 
 KEYS = (Path(__file__).parents[3] / "docs/keys.md").read_text(encoding="utf-8")
 
 
 def test_the_manual_has_the_apps_own_table_of_commands():
-    assert "\n".join(command_tables({})) in KEYS
+    assert "\n".join(command_tables(COMMANDS, {})) in KEYS
 
 
 def test_the_manual_names_every_key_that_can_be_remapped():
