@@ -200,7 +200,7 @@ class Model:
 
     def forget_stale(self) -> None:
         if time.time() - self.facts.learned_at > FRESH_SECONDS:
-            self._forget()
+            self.forget_refusals()
 
     def lacks(self, feature: Feature) -> bool:
         """Whether it is known to lack it. The built-in model takes nothing but text."""
@@ -218,11 +218,7 @@ class Model:
     def began(self, in_thought: bool) -> None:
         self.facts = replace(self.facts, starts_in_thought=in_thought)
 
-    def forget_overflow(self) -> None:
-        self._forget()
-        self.save()
-
-    def _forget(self) -> None:
+    def forget_refusals(self) -> None:
         self.facts = replace(
             self.facts,
             learned_window=None,

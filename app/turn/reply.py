@@ -66,7 +66,7 @@ class Reply:
     def __init__(
         self, session: Session, request: Request, listener: Listener, repeats: Repeats
     ) -> None:
-        self._repeats = repeats
+        self._repeats, self._model = repeats, request.packet.model
         self.is_answer = True  # whether it ends the turn as the model meant it to
         self._session, self._request, self._listener = session, request, listener
         self._asked_for_notes = any(s.ref == NOTES for s in request.plan.prompt.segments)
@@ -97,7 +97,7 @@ class Reply:
         if finished.reason == "length":
             self._text, self._reasoning = self._so_far()
         else:
-            self._request.packet.model.began(self._was_retracted)
+            self._model.began(self._was_retracted)
         if finished.calls:
             await self._step(finished)
             return None
@@ -192,7 +192,7 @@ class Reply:
                 await step.run(self._repeats)
         finally:
             session.receive(self._message(self._text, self._count, "", step.parts), call)
-        self._request.packet.model.save()
+        self._model.save()
         listener.streamed("", "")
         listener.recorded()
 
@@ -205,8 +205,8 @@ class Reply:
             self._listener.streamed(shown(self._text), self._reasoning)
         finally:
             self._record(usage, cut)
-        if self._asked_for_notes and not self._request.packet.model.writes_notes:
-            self._listener.warn(NO_NOTES.format(self._request.packet.model.name))
+        if self._asked_for_notes and not self._model.writes_notes:
+            self._listener.warn(NO_NOTES.format(self._model.name))
 
     def _discard(self, usage: Usage | None) -> None:
         """A request to unfold is paid for, but is no reply."""
@@ -237,13 +237,13 @@ class Reply:
     def _retract(self) -> None:
         self._text, self._reasoning = "", self._text
         self._was_retracted = True
-        self._request.packet.model.began(in_thought=True)
+        self._model.began(in_thought=True)
         if self._has_shown and self._listener.prints:
             self._listener.warn(WAS_REASONING)
 
     def _so_far(self) -> tuple[str, str]:
         """The answer and the reasoning, of a model that may mark only where its reasoning ends."""
-        is_expected = self._request.packet.model.facts.starts_in_thought
+        is_expected = self._model.facts.starts_in_thought
         if is_expected and self._may_be_reasoning():
             return "", self._text
         return self._text, self._reasoning
@@ -261,7 +261,7 @@ class Reply:
 
                 text = "" if may_be_a_call(text) else text
             may_unfold = len(text) <= LONGEST_PREAMBLE and self._is_folded
-            is_suspect = _MAY_START_IN_THOUGHT.search(self._request.packet.model.name)
+            is_suspect = _MAY_START_IN_THOUGHT.search(self._model.name)
             if may_unfold or (is_suspect and self._may_be_reasoning()):
                 text = ""
         self._has_shown |= bool(text)
@@ -287,7 +287,7 @@ class Reply:
         self._session.file.save_reply(replace(action, events=(*action.events, call)))
 
     def _record(self, usage: Usage | None, cut: Ending) -> None:
-        session, model = self._session, self._request.packet.model
+        session, model = self._session, self._model
         reply = self._message(self._text, self._count, cut)
         call = self._settle(usage, reply.tokens, reply.hidden)
         session.receive(reply.carrying(self._opaque), call)
@@ -307,9 +307,8 @@ class Reply:
         return replace(reply, cut=cut, reasoning=self._reasoning)
 
     def _settle(self, usage: Usage | None, output: int, hidden: int = 0) -> Called:
-        model = self._request.packet.model
         if usage:
-            model.calibrate(Size.of(self._request.plan.prompt), usage.input)
+            self._model.calibrate(Size.of(self._request.plan.prompt), usage.input)
         call = replace(self._request.call, hidden=hidden, at=time.time())
         output += rough_count(self._reasoning) + self._unseen
-        return accounts.settled(call, usage, model.prices, output)
+        return accounts.settled(call, usage, self._model.prices, output)

@@ -136,9 +136,6 @@ def _lacking(listed: list[str] | None, names: dict[Feature, str]) -> tuple[Featu
 
 
 async def models(remote: "Remote", target: Target) -> list[str]:
-    if target.provider.protocol == "ollama":
-        tags = await _ask(remote, target, "/api/tags", _OllamaListing)
-        return sorted(model.name for model in tags.models if model.name)
     return sorted({_bare(model.id) for model in await _listing(remote, target) if model.id})
 
 
@@ -160,10 +157,7 @@ async def describe(remote: "Remote", target: Target) -> ModelInfo:
 
 async def instead_of(remote: "Remote", target: Target) -> list[str]:
     """The models that the server lists, if the target is not one of them."""
-    if target.provider.protocol == "ollama":
-        listing = [_Model(name) for name in await models(remote, target)]
-    else:
-        listing = await _listing(remote, target)
+    listing = await _listing(remote, target)
     return [] if _find(listing, target.model) else [_bare(m.id) for m in listing if m.id]
 
 
@@ -199,9 +193,11 @@ async def _ask(
 
 
 async def _listing(remote: "Remote", target: Target) -> list[_Model]:
-    path = target.provider.models_path
+    if target.provider.protocol == "ollama":
+        tags = await _ask(remote, target, "/api/tags", _OllamaListing)
+        return [_Model(name) for name in sorted(m.name for m in tags.models if m.name)]
     shape: Any = _Listing | list[_Model]
-    listing = await _ask(remote, target, path, shape)
+    listing = await _ask(remote, target, target.provider.models_path, shape)
     return listing.data if isinstance(listing, _Listing) else list(listing)
 
 

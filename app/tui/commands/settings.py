@@ -135,7 +135,8 @@ async def window(ui: Context, size: str) -> str:
     session = ui.session
     session.services.flags.window = None
     session.services.settings.save("models", session.model.name, window=int(digits))
-    session.model.forget_overflow()
+    session.model.forget_refusals()
+    session.model.save()
     ui.show()
     return f"The window of {session.model.name} is {int(digits):,} tokens."
 
