@@ -1,14 +1,19 @@
 """A tool call in words: in one line, and in full."""
 
+import re
+
 from foldchat.folding.log.events import Part, ToolCall
 
 from .text import one_line
 
 _LONGEST = 160
+_TAG = re.compile(r"</?[\w -]+>")
 
 
 def name_of(part: Part) -> str:
     """One line on an attachment or a step. A step of an imported chat has no summary."""
+    if part.kind == "instruction":
+        return one_line(f"instructions: {_TAG.sub(' ', part.text[: 2 * _LONGEST])}")[:_LONGEST]
     return one_line(part.summary or (_short_form(part.call) if part.call else part.name))
 
 

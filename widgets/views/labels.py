@@ -70,7 +70,7 @@ def gist(message: Message) -> str:
 
 
 def is_step(message: Message) -> bool:
-    return len(message.parts) > 1 and message.parts[-1].call is not None
+    return len(message.parts) > 1 and any(part.call for part in message.parts)
 
 
 def is_wordless(message: Message) -> bool:

@@ -11,8 +11,10 @@ from foldchat.folding.log.ids import Ref, message_ranges, message_ref, task_ref
 from foldchat.folding.prompt.status import WHY_OUT, Status, TaskView
 
 from ..controls.spans import Span, Spans
+from ..plain.steps import name_of
 from ..plain.text import one_line, plural
 from ..transcript import Row
+from ..transcript.wrapping import shorten
 from .labels import (
     DOT,
     ORIGINS,
@@ -28,6 +30,7 @@ from .labels import (
 from .step_rows import step_rows
 
 _CUTS = {"stopped": "stopped by you", "broken": "broken off", "length": "cut at the length limit"}
+_LONGEST_NAME = 40
 _OPEN, _SHUT = ("▾ ", "accent"), ("▸ ", "accent")
 
 
@@ -183,7 +186,8 @@ class Rows:
         if is_only_reasoning:
             yield Row(key, message.role, head, message.reasoning, syntax, True, indent)
         elif head or not is_wordless(message):
-            yield Row(key, message.role, head, message.shown, syntax, standing in WHY_OUT, indent)
+            row = Row(key, message.role, head, message.shown, syntax, standing in WHY_OUT, indent)
+            yield row._replace(tight=any(p.kind == "instruction" for p in message.parts[1:2]))
         for index, part in enumerate(message.parts[1:], 1):
             ref = message_ref(message.id, index)
             if part.call:
@@ -191,10 +195,21 @@ class Rows:
                     self._status, ref, self._arrow(ref), ref in self._opened, indent
                 )
                 continue
+            if part.kind == "instruction":
+                yield self._instruction(message, index, indent)
+                continue
             head = ((f"{ref} ", "muted"), (one_line(part.name), "primary"))
             syntax = part.name.partition(":")[0] if part.kind == "file" else "text"
             head += self._standing(message, index)
             yield self._openable(ref, head, part.text, syntax, indent)
+
+    def _instruction(self, message: Message, index: int, indent: int) -> Row:
+        """An agent's own can outweigh all that was said, so each takes one line until opened."""
+        ref, name = message_ref(message.id, index), name_of(message.parts[index])
+        head = ((f"{ref} ", "muted"), *shorten(((name, "muted"),), _LONGEST_NAME))
+        head += self._standing(message, index)
+        row = self._openable(ref, head, message.parts[index].text, "text", indent)
+        return row._replace(kind=message.role, tight=index < len(message.parts) - 1)
 
     def _standing(self, message: Message, index: int) -> Spans:
         spans: Spans = (DOT, (plural(message.parts[index].tokens, "token"), "muted"))
