@@ -30,7 +30,7 @@ _LONGEST_ERROR = 64_000
 class Remote:
     def __init__(self, target: Target, hold_key: Callable[[str], None]) -> None:
         self._key = Key(target, hold_key)
-        self._http = _http_client(target.provider)
+        self._http = http_client(target.provider)
 
     async def stream(self, target: Target, body: bytes) -> AsyncGenerator[Event, None]:
         path, _, reader_type = PROTOCOLS[target.protocol]
@@ -146,7 +146,7 @@ def _unreachable(target: Target, error: Exception, detail: str, seconds: float) 
     return ProviderError(f"Cannot connect to {url}: {detail.rstrip('.') or 'timed out'}. {advice}")
 
 
-def _http_client(provider: Provider) -> httpx.AsyncClient:
+def http_client(provider: Provider) -> httpx.AsyncClient:
     headers = {"content-type": "application/json", "user-agent": "foldchat"}
     if provider.protocol == "anthropic":
         headers["anthropic-version"] = "2026-10-21"
