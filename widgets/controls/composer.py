@@ -151,7 +151,7 @@ class Composer(TextArea, inherit_bindings=False):
         self._paste(self.app.clipboard)
 
     def action_accept(self) -> None:
-        text = self._menu.chosen.text
+        text = self._menu.options[int(self._menu.cursor)].value
         row, column = self.cursor_location
         start = (row, column - len(self._word))
         ending = "" if text.endswith("/") else " "
@@ -242,14 +242,14 @@ class Composer(TextArea, inherit_bindings=False):
     def _place_menu(self) -> None:
         if self._menu.options:
             word_x = self.cursor_screen_offset.x - cell_len(self._word)
-            self._menu.place(Offset(max(word_x - 3, self.region.x), self.region.y))
+            self._menu.place(Offset(max(word_x - 2, self.region.x), self.region.y))
 
     def _enter_completes(self) -> bool:
         """Unasked, Enter finishes only a half-typed command or argument: `@word` may be prose.
 
         A word that ends in a number is whole as it stands: t4 never means t40.
         """
-        texts = [option.text.lower() for option in self._menu.options]
+        texts = [option.value.lower() for option in self._menu.options]
         half_typed = self._word[:1] not in ("", "@") and self._word.lower() not in texts
         half_typed &= not self._word[-1:].isdigit()
         return bool(texts) and (self._menu.moved or half_typed)
