@@ -33,8 +33,8 @@ class FileIndex:
         self.listing: Listing | None = None
         self._files: list[str] | None = None
         self._asked = float("-inf")
-        self._lock = threading.Lock()
-        self._is_wanted = self._is_working = False
+        # One listing runs at a time, and at most one more waits for it.
+        self._running, self._waiting = threading.Lock(), threading.Lock()
 
     def prepare(self) -> None:
         """Ahead of the first `@`, but not outside a repository: that may be a whole home folder."""
@@ -46,11 +46,8 @@ class FileIndex:
         if time.monotonic() - self._asked < unless_within:
             return
         self._asked = time.monotonic()
-        with self._lock:
-            self._is_wanted = True
-            if not self._is_working:
-                self._is_working = True
-                threading.Thread(target=self._work, daemon=True).start()
+        if self._waiting.acquire(blocking=False):
+            threading.Thread(target=self._work, daemon=True).start()
 
     def update(self) -> None:
         files = _files_of(self.folder)
@@ -59,11 +56,8 @@ class FileIndex:
             self._changed()
 
     def _work(self) -> None:
-        while True:
-            with self._lock:
-                self._is_working, self._is_wanted = self._is_wanted, False
-                if not self._is_working:
-                    return
+        with self._running:
+            self._waiting.release()
             started = time.monotonic()
             self.update()
             time.sleep(min(REST * (time.monotonic() - started), 2))

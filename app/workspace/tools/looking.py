@@ -24,10 +24,6 @@ class ListFiles(Tool):
     )
     pattern: str
 
-    @property
-    def title(self) -> str:
-        return f"list {self.pattern}"
-
     async def run(self, means: Means) -> Part:
         masker = await asyncio.to_thread(means.gate.masker)
         found = await list_files(means.folder, self.pattern, masker)
@@ -43,10 +39,6 @@ class ReadFile(Tool):
     path: str
     start_line: int | None = None
     end_line: int | None = None
-
-    @property
-    def title(self) -> str:
-        return f"read {self.path}"
 
     async def run(self, means: Means) -> Part:
         file = await means.gate.open_text(self.path, means.ask, "read")
@@ -111,10 +103,6 @@ class Recall(Tool):
         "as m12 t3."
     )
     query: str
-
-    @property
-    def title(self) -> str:
-        return f"recall {self.query}"
 
     async def run(self, means: Means) -> Part:
         if not self.query.strip():

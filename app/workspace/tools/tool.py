@@ -38,8 +38,8 @@ class Tool(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def title(self) -> str:
-        """How its row starts."""
-        raise NotImplementedError
+        """How its row starts: the verb of its name, and its first argument."""
+        return f"{self.name.partition('_')[0]} {getattr(self, self.__struct_fields__[0])}"
 
     async def run(self, means: Means) -> Part:
         raise NotImplementedError
