@@ -1,6 +1,5 @@
 """Every use of Textual's private parts. Check each before raising its bound in pyproject.toml."""
 
-import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import IO, Protocol
@@ -34,8 +33,6 @@ class InputFilter(Protocol):
 
 def filter_terminal_input(new_filter: Callable[[], InputFilter]) -> None:
     """Passes input through a filter before it is parsed, by replacing the driver's parser."""
-    if sys.platform == "win32":
-        return
     from textual.drivers import linux_driver
 
     class Parser(linux_driver.XTermParser):  # type: ignore[name-defined,misc]
@@ -75,8 +72,6 @@ def outlive_terminal() -> None:
 
     Textual's writing thread would die, and the app would then wait for ever on its full queue.
     """
-    if sys.platform == "win32":
-        return
     from textual.drivers import linux_driver
 
     class Writer(linux_driver.WriterThread):  # type: ignore[name-defined,misc]

@@ -15,7 +15,6 @@ DARK = Theme(
     surface="#1c1f2b",
     panel="#282c3d",
     dark=True,
-    variables={"footer-background": "#14161f", "footer-key-foreground": "#7aa2f7"},
 )
 
 LIGHT = Theme(
@@ -31,5 +30,4 @@ LIGHT = Theme(
     surface="#eff1f6",
     panel="#dfe2ec",
     dark=False,
-    variables={"footer-background": "#fbfbfd", "footer-key-foreground": "#2f5fc4"},
 )

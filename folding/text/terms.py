@@ -47,10 +47,6 @@ def name_term(name: str) -> str:
     return f"#{name.lower()}"
 
 
-def is_name(term: str) -> bool:
-    return term[0] == "#"
-
-
 def is_file(name: str) -> bool:
     return "." in name and _FILE.fullmatch(name) is not None
 

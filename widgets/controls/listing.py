@@ -211,6 +211,7 @@ class Options(Listing):
     def show(self, options: Sequence[Option]) -> None:
         self.options = options
         self._column = min(44, max((len(o.label) for o in options if o.hint), default=0))
+        self.styles.height = max(1, len(options))
         self.set_keys([str(number) for number in range(len(options))])
 
     @property

@@ -84,9 +84,6 @@ class Transcript(Widget, can_focus=True):
         self._viewport.go_to_end()
         self._redraw()
 
-    def page(self, direction: int) -> None:
-        self.action_lines(direction * max(1, self._viewport.height - _CONTEXT_LINES))
-
     def highlight(self, query: str) -> None:
         """Mark the query wherever it shows, in any letter case."""
         self._query = query
@@ -111,7 +108,7 @@ class Transcript(Widget, can_focus=True):
         self._redraw()
 
     def action_page(self, direction: int) -> None:
-        self.page(direction)
+        self.action_lines(direction * max(1, self._viewport.height - _CONTEXT_LINES))
 
     def action_cursor(self, step: int) -> None:
         """Move by a row. From a cursor that is off the screen, start with a row that is on it."""
@@ -173,7 +170,7 @@ class Transcript(Widget, can_focus=True):
         if clicked := self._end_drag():
             self._click(clicked, offset.x)
         elif pointer.selection and (text := pointer.selection.text(self._viewport.content)):
-            self.post_message(self.Copied(text))
+            self._copy(text)
         self.release_mouse()
 
     def on_mouse_release(self) -> None:
@@ -230,7 +227,11 @@ class Transcript(Widget, can_focus=True):
         if content.block(at).kind == "head":
             self.action_open()
         elif (code := self._pointer.code_to_copy(at, x)) is not None:
-            self.post_message(self.Copied(code))
+            self._copy(code)
+
+    def _copy(self, text: str) -> None:
+        self.app.copy_to_clipboard(text)
+        self.post_message(self.Copied(text))
 
     def _fit(self) -> None:
         view = self._viewport

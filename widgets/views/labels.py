@@ -69,13 +69,9 @@ def gist(message: Message) -> str:
     return one_line(message.shown[:300]) or name_of(message.parts[-1])
 
 
-def is_step(message: Message) -> bool:
-    return len(message.parts) > 1 and any(part.call for part in message.parts)
-
-
 def is_wordless(message: Message) -> bool:
     """Whether it is only tool calls. Their rows then stand for it."""
-    return is_step(message) and not message.shown.strip()
+    return message.is_step and not message.shown.strip()
 
 
 def note_on(chat: Chat, reply: int) -> str:

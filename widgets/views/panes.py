@@ -18,7 +18,7 @@ from ..controls.listing import Entry, Listing
 from ..plain.decisions import done
 from ..plain.text import one_line
 from ..transcript import Row, Transcript
-from .labels import is_step, is_wordless, signed
+from .labels import is_wordless, signed
 from .rows import Rows, can_open, ref_of
 from .task_strip import TaskStrip
 from .task_tree import RULES, TaskTree
@@ -181,7 +181,7 @@ class ChatPanes(Widget):
             fold = self._rows().fold_over(target.number)
             # A step's row says enough to whoever only walks the tree.
             chat = self.status.chat
-            is_brief = not query and chat.has(target) and is_step(chat.message(target.number))
+            is_brief = not query and chat.has(target) and chat.message(target.number).is_step
             attachment = ref if target.part and not is_brief else None
             if hiding := {each for each in (fold, attachment) if each} - self._opened:
                 self._opened |= hiding
@@ -221,7 +221,7 @@ class ChatPanes(Widget):
     def _row_of(self, ref: Ref, query: str) -> str:
         """An open step has several rows, and a message of only calls has none of its own."""
         chat = self.status.chat
-        if not (chat.has(ref) and is_step(message := chat.message(ref.number))):
+        if not (chat.has(ref) and (message := chat.message(ref.number)).is_step):
             return ref
         if not ref.part:
             return message_ref(ref.number, 1) if is_wordless(message) else ref

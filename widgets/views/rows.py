@@ -21,7 +21,6 @@ from .labels import (
     SPEAKERS,
     STANDINGS,
     STATES,
-    is_step,
     is_wordless,
     note_on,
     task_standing,
@@ -150,7 +149,7 @@ class Rows:
         """A run reads as one reply: it has one heading, and no blank line until it ends."""
         messages, in_run = self._chat.messages, False
         for message in messages[numbers.start - 1 : numbers.stop - 1]:
-            if not is_step(message):
+            if not message.is_step:
                 yield from self._message(message, indent, in_run and message.role != "user")
                 in_run = False
                 continue
@@ -167,14 +166,14 @@ class Rows:
         is_only_reasoning = bool(message.reasoning) and not message.content.strip()
         if message.reasoning and not is_only_reasoning:
             head = (("reasoning", "italic"),)
-            if not is_step(message):  # a provider may want a step's reasoning back with its calls
+            if not message.is_step:  # a provider may want a step's reasoning back with its calls
                 head += (DOT, ("never sent back", "muted"))
             yield self._openable(f"{key}:reasoning", head, message.reasoning, "markdown", indent)
         standing = self._status.standing(message.id)
         facts = () if is_wordless(message) else self._standing(message, 0)
         if not in_run:
             head = ((name, f"bold {tone}"), (f" {key}", "muted"), *facts)
-        elif is_step(message) and not (message.cut or (facts and key in self._chat.marks)):
+        elif message.is_step and not (message.cut or (facts and key in self._chat.marks)):
             head = ()
         else:
             head = ((key, "muted"), *facts)

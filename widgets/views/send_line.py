@@ -15,7 +15,7 @@ from ..controls.spans import Span, Spans
 from ..plain.decisions import done, planned
 from ..plain.text import one_line, plural
 from ..transcript.wrapping import shorten
-from .labels import DOT, is_step, signed
+from .labels import DOT, signed
 
 if TYPE_CHECKING:
     from foldchat.folding.planning.planner import Plan
@@ -69,7 +69,7 @@ def waiting(chat: Chat, policy: Policy) -> Spans:
     if last and (last.role == "user" or last.cut == "broken") and not chat.is_closed(last.id):
         problem = "has no reply" if last.role == "user" else "broke off"
         return ((f"{message_ref(last.id)} {problem}. ", "warning"), ("/retry", "primary @retry"))
-    if last and is_step(last) and not chat.is_closed(last.id):
+    if last and last.is_step and not chat.is_closed(last.id):
         said = f"The run stopped at {message_ref(last.id)}. Say what to do next, or "
         return ((said, "muted"), ("/retry", "primary @retry"), (" to go on", "muted"))
     if chat.focus:
@@ -94,7 +94,7 @@ def waiting(chat: Chat, policy: Policy) -> Spans:
 
 
 def steps_so_far(chat: Chat) -> int:
-    return len(list(takewhile(is_step, reversed(chat.messages))))
+    return len(list(takewhile(lambda message: message.is_step, reversed(chat.messages))))
 
 
 def rule_changes(chat: Chat, since: int) -> Spans:

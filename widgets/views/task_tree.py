@@ -18,7 +18,6 @@ from .labels import (
     STANDINGS,
     STATES,
     gist,
-    is_step,
     is_wordless,
     note_on,
     task_standing,
@@ -76,7 +75,7 @@ class TaskTree(Listing):
         if not is_browsed and current in self._views:
             if members := self._views[current].members:
                 last = chat.message(members[-1])
-                self.go(message_ref(last.id, len(last.parts) - 1 if is_step(last) else 0))
+                self.go(message_ref(last.id, len(last.parts) - 1 if last.is_step else 0))
             self.go(current)
 
     def on_resize(self) -> None:

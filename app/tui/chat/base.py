@@ -161,7 +161,6 @@ class SessionScreen(Screen[None]):
         self.action_command("menu", event.key)
 
     def on_transcript_copied(self, event: Transcript.Copied) -> None:
-        self.app.copy_to_clipboard(event.text)
         self.tell((f"Copied {len(event.text):,} characters.", "success"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -195,7 +194,7 @@ class SessionScreen(Screen[None]):
         self.tell((f"{key_of(self, 'quit')} quits.", "muted"))
 
     def action_page(self, direction: int) -> None:
-        self.panes.transcript.page(direction)
+        self.panes.transcript.action_page(direction)
 
     def _focus_changed(self) -> None:
         self.panes.place_side()

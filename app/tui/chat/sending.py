@@ -14,7 +14,6 @@ from foldchat.widgets.controls.spans import Span, Spans
 from foldchat.widgets.plain.text import one_line
 from foldchat.widgets.plain.typed import Paste, Typed, joined
 from foldchat.widgets.transcript import Row
-from foldchat.widgets.views.labels import is_step
 from foldchat.widgets.views.rows import reply_row, unsent_row
 from foldchat.widgets.views.send_line import rule_changes
 
@@ -193,7 +192,7 @@ class Sender(Listener):
         messages = self._screen.session.chat.messages
         number = (self._unsent or len(messages)) + 1
         self._drawn, is_pinned = (text, reasoning, waiting, doing), self._pinned.number == number
-        in_run = self._is_stored and is_step(messages[-1])
+        in_run = self._is_stored and messages[-1].is_step
         self._screen.panes.transcript.set_tail(
             reply_row(number, text, reasoning, waiting, doing, in_run, is_pinned)
         )

@@ -79,7 +79,6 @@ class Approval(Dialog):
         self._answers, self._hint = _Answers(), Paragraph()
         self._answers.show(options)
         self._answers.go(str([option.value for option in options].index("no")))
-        self._answers.styles.height = len(options)
         self._letters = {option.side: option.value for option in options}
         self._below = self.app.screen
         self._composer = next(iter(self._below.query(Composer)), None)
@@ -155,7 +154,7 @@ class Approval(Dialog):
 
     def action_page(self, direction: int) -> None:
         if self._sheet:
-            self._sheet.page(direction)
+            self._sheet.action_page(direction)
             self._set_typing(self._is_typing)
 
     def action_end(self) -> None:

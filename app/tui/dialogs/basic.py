@@ -67,7 +67,6 @@ class Choice(Dialog):
         super().__init__(title, text)
         self._options = Options()
         self._options.show(options)
-        self._options.styles.height = len(options)
         self.fields = [self._options]
 
     def on_listing_opened(self) -> None:

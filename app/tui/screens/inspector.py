@@ -182,9 +182,6 @@ class Inspector(Screen[Request | None]):
     def on_listing_highlighted(self) -> None:
         self._show_text()
 
-    def on_transcript_copied(self, event: Transcript.Copied) -> None:
-        self.app.copy_to_clipboard(event.text)
-
     def _load(self, number: int, said: Spans = ()) -> None:
         try:
             self.page, self._number = self._page_at(number), number

@@ -59,8 +59,7 @@ class Welcome(Screen[bool]):
         yield from (Vertical(about, self._options, self._note), KeyBar())
 
     def on_mount(self) -> None:
-        self._options.show(options := list(self._offered()))
-        self._options.styles.height = len(options)
+        self._options.show(list(self._offered()))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "dismiss" or self._then is None

@@ -20,7 +20,6 @@ from foldchat.folding.prompt.status import Status
 from foldchat.widgets.controls.bars import Bar, KeyBar
 from foldchat.widgets.controls.listing import Option
 from foldchat.widgets.plain.text import one_line
-from foldchat.widgets.transcript import Transcript
 from foldchat.widgets.views.chart import Chart
 from foldchat.widgets.views.labels import DOT
 from foldchat.widgets.views.meter import Gauge, Meter
@@ -142,9 +141,6 @@ class Timeline(Screen[None]):
 
     def on_chart_picked(self, event: Chart.Picked) -> None:
         self.action_step(event.turn - self.turn)
-
-    def on_transcript_copied(self, event: Transcript.Copied) -> None:
-        self.app.copy_to_clipboard(event.text)
 
     def action_play(self) -> None:
         if not self.playing and self.turn == len(self.turns.moments) - 1:

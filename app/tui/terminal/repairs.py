@@ -6,17 +6,15 @@ from .commits import CommitFilter
 from .pasting import PasteFilter
 
 
-class _Input:
+class _Input(CommitFilter):
     """Pastes come first: inside one, nothing is a sequence."""
 
     def __init__(self) -> None:
-        self._pastes, self._commits = PasteFilter(), CommitFilter()
+        super().__init__()
+        self._pastes = PasteFilter()
 
     def feed(self, data: str) -> str:
-        return self._commits.feed(self._pastes.feed(data))
-
-    def overdue(self) -> str:
-        return self._commits.overdue()
+        return super().feed(self._pastes.feed(data))
 
 
 def repair_terminal() -> None:

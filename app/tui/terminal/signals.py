@@ -16,8 +16,6 @@ class Ending:
         self.status = 0  # as a shell reports a process that the signal ended
 
     def watch(self, leave: Callable[[], object]) -> None:
-        if sys.platform == "win32":
-            return
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
                 asyncio.get_running_loop().add_signal_handler(number, self._end, number, leave)

@@ -140,7 +140,7 @@ async def test_finishing_a_reply_does_not_move_the_view(clear_first):
     async with showing(chat(5)) as (app, view, pilot):
         view.set_tail(reply)
         await until(pilot, lambda: "line 59" in app.lines())
-        view.page(-1)
+        view.action_page(-1)
         before = app.lines()
         if clear_first:
             view.set_tail(None)
@@ -264,7 +264,7 @@ async def test_any_order_of_calls_fills_the_view_exactly():
             lambda: view.set_tail(rng.choice([None, row(7)])),
             lambda: view.jump_to(f"m{rng.randrange(8)}", rng.choice(["", "line 2"])),
             lambda: view.highlight(rng.choice(["", "e 1", "文中"])),
-            lambda: view.page(rng.choice([-1, 1])),
+            lambda: view.action_page(rng.choice([-1, 1])),
             lambda: view.action_cursor(rng.choice([-1, 1])),
         ]
         for width, height in [(40, 10), (5, 1), (90, 30), (13, 3)]:
