@@ -125,7 +125,7 @@ def _total_stats(usage: dict[str, Activity], as_json: bool) -> None:
 
 def _stats_row(name: str, stats: Stats) -> tuple[str, ...]:
     saved = price(stats.saved_cost, is_estimate=True), percent(stats.bill_saved_share)
-    return (name, f"{stats.requests:,}", f"~{stats.sent:,}", *usage_cells(stats), *saved)
+    return (name, f"{stats.turns:,}", f"~{stats.sent:,}", *usage_cells(stats), *saved)
 
 
 def _write_summary(stats: Stats) -> None:

@@ -45,7 +45,7 @@ class Stats:
     def __init__(self, calls: Sequence[Called], steps: Sequence[Part] = (), folds: int = 0) -> None:
         totals, requests = Totals.of(calls), [call for call in calls if call.is_turn]
         made = [call for call in calls if call.purpose != "replay"]
-        self.requests, self.calls, self.imported = len(requests), len(made), len(calls) - len(made)
+        self.turns, self.calls, self.imported = len(requests), len(made), len(calls) - len(made)
         self.unreported = sum(call.input is None for call in made)
         self.unpriced = sum(call.cost is None for call in made)
         self.bill_saved_share, self.bill_parts = totals.bill_saved, totals.parts()
@@ -74,7 +74,7 @@ class Stats:
         saved = f"~{self.saved:,} of ~{self.full:,}".replace("-", "−")
         hits = f"not reported; ~{percent(self.expected_hit_rate)} expected"
         parts = ", ".join(f"{name} {share:.0%}" for name, share in self.bill_parts.items())
-        every = f" (one every {self.requests / self.folds:,.1f})" if self.folds else ""
+        every = f" (one every {self.turns / self.folds:,.1f})" if self.folds else ""
         mark = "~" if self.imported or self.unreported else ""
         return [
             ("Bill saved", self._bill()),
@@ -84,7 +84,7 @@ class Stats:
             ("Reported", self._reported()),
             ("Cache hits", hits if self.cache_hit_rate is None else percent(self.cache_hit_rate)),
             ("Prompt size", f"P50 {mark}{self.p50:,}, P95 {mark}{self.p95:,}"),
-            ("Folds", f"{self.folds:,} in {plural(self.requests, 'request')}{every}"),
+            ("Folds", f"{self.folds:,} in {plural(self.turns, 'request')}{every}"),
             *([("Tool calls", self._tools())] if self.tool_calls else []),
         ]
 

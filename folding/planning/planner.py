@@ -139,6 +139,9 @@ def plan(chat: Chat, draft: Draft | None, setup: Setup, unfolding: str | None = 
 class _Scratch:
     """A copy of the chat, the decisions that were made on it, and its prompt as it now stands."""
 
+    budget: Budget
+    _view: timing.Outlook | None
+
     def __init__(self, chat: Chat, actions: Iterable[Action], setup: Setup) -> None:
         self.chat, self._given = chat.for_planning(), setup
         self.actions = list(actions)
@@ -175,7 +178,7 @@ class _Scratch:
         self.setup = dataclasses.replace(self._given, policy=policy)
         self.prompt = assemble(self.chat, self.setup)
         self.tokens = self.prompt.tokens
-        self._view: timing.Outlook | None = None
+        self._view = None
         self.budget = Budget.of(policy, self.setup.limits, self.prompt.fixed)
 
 

@@ -17,7 +17,7 @@ def growing(turns, **fields):
 
 def test_percentiles_count_requests_and_savings_count_every_call():
     stats = Stats([*growing(20), Called("m", 9_000, 0, "helper")])
-    assert (stats.requests, stats.calls) == (20, 21)
+    assert (stats.turns, stats.calls) == (20, 21)
     assert (stats.p50, stats.p95) == (1_000, 1_900)
     assert stats.saved == 42_000 - 21_000 - 9_000
 
