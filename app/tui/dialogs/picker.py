@@ -68,7 +68,7 @@ class Picker(Dialog):
     async def on_mount(self) -> None:
         await self.fill()
         if self._more:
-            self.run_worker(partial(self._widen, self._more), group="more")
+            self._start(partial(self._widen, self._more), "more")
 
     async def fill(self, after: float = 0) -> None:
         await asyncio.sleep(after)
@@ -92,14 +92,17 @@ class Picker(Dialog):
     def on_input_changed(self) -> None:
         self.workers.cancel_group(self, "search")
         if self.input.value != self._searched:
-            # Given a coroutine, a worker that is cancelled before it starts would leave a warning.
-            self.run_worker(partial(self.fill, 0.05), group="search")
+            self._start(partial(self.fill, 0.05), "search")
 
     def on_listing_opened(self) -> None:
         self.action_answer(self.list.chosen.value if self.list.chosen else None)
 
     async def action_list(self, action: str) -> None:
         await self.list.run_action(action)
+
+    def _start(self, job: Callable[[], Awaitable[None]], group: str) -> None:
+        """Given a coroutine, a worker that is cancelled before it starts would leave a warning."""
+        self.run_worker(job, group=group)
 
     async def on_input_submitted(self) -> None:
         if self.input.value != self._searched:
