@@ -169,7 +169,8 @@ def import_command(file: Path, name: str | None) -> None:
     """Import chats, from other clients or from an export.
 
     FILE is a list of messages with role and content, or comes from ChatGPT, Claude.ai, Claude
-    Code, aider, SpecStory, Cursor or foldchat. Importing it twice makes no duplicate.
+    Code, Codex, opencode, pi, Gemini CLI, aider, SpecStory, Cursor or foldchat. Importing it twice
+    makes no duplicate.
     """
     from ..transfer.importers import read_chats
     from ..transfer.importing import Import
@@ -179,16 +180,18 @@ def import_command(file: Path, name: str | None) -> None:
     with closing(services.chats.database):
         job = Import(services.chats, found.chats, name)
         with progress(f"Importing {plural(len(job.sizes), 'chat')}", sum(job.sizes)) as step:
+            grown = job.update(services.settings.config)
             added = list(job.run(services.settings.config, step))
     _write_list(f"Imported {plural(len(added), 'chat')} ({found.format}):", added)
+    _write_list(f"Brought up to date: {plural(len(grown), 'chat')}", grown)
     present = job.present
     _write_list(f"Already imported, and left unchanged: {plural(len(present), 'chat')}", present)
-    if added:
+    if changed := added + grown:
         if skipped := found.skipped + Counter({"repeated chats": job.repeats}):
             write(f"Skipped: {left_out(skipped)}.")
         if found.fault:
             write(f"The first fault: {found.fault}")
-        write(f"Continue with: foldchat --chat {shlex.quote(added[-1].name)}")
+        write(f"Continue with: foldchat --chat {shlex.quote(changed[-1].name)}")
 
 
 def _write_list(heading: str, chats: Sequence[ChatInfo]) -> None:

@@ -21,6 +21,7 @@ from ..errors import FoldchatError
 from ..session.recorded import played, postponed, setup_for
 from ..store.chats import ChatInfo, Chats
 from .exporting import plain_messages
+from .growth import grow, holds, leads_to
 from .importers.records import Recorded, characters_in
 from .log_check import Damaged, checked_log
 from .parallel import Step, in_parallel, unwatched
@@ -98,15 +99,22 @@ class Import:
     def __init__(self, chats: Chats, found: Sequence[Recorded], name: str | None) -> None:
         self._chats = chats
         self._new: list[_NewChat] = []
+        self._grown: list[tuple[ChatInfo, Recorded]] = []
         self.present: list[ChatInfo] = []
         distinct = {_fingerprint(recorded): recorded for recorded in found}
         self.repeats = len(found) - len(distinct)
         for number, (fingerprint, recorded) in enumerate(distinct.items(), 1):
             wanted = name if name is None or number == 1 else f"{name}-{number}"
-            if copy := self._copy_of(recorded, fingerprint, wanted):
-                self.present.append(copy)
+            mark = _opening(recorded) if recorded.is_log else fingerprint
+            alike = chats.imported(mark) if recorded.is_log else []
+            whole = [chat for chat in alike if holds(chats, chat, recorded)]
+            older = [c for c in alike if c not in whole and leads_to(chats, c, recorded)]
+            if not (copy := self._copy_of(recorded, fingerprint, wanted, whole + older)):
+                self._new.append(_NewChat(recorded, wanted or _slug(recorded.title), mark))
+            elif copy in older:
+                self._grown.append((copy, recorded))
             else:
-                self._new.append(_NewChat(recorded, wanted or _slug(recorded.title), fingerprint))
+                self.present.append(copy)
         self.sizes = [new.recorded.characters for new in self._new]
         is_huge = sum(len(new.recorded.messages) for new in self._new) > PLANNED_AT_ONCE
         self.postponed = [is_huge and _is_quick(new.recorded) for new in self._new]
@@ -125,9 +133,15 @@ class Import:
                 title, images = recorded.title, recorded.images
                 yield self._chats.create(new.name, title, log, new.fingerprint, images)
 
-    def _copy_of(self, recorded: Recorded, fingerprint: str, name: str | None) -> ChatInfo | None:
+    def update(self, config: Config) -> list[ChatInfo]:
+        """Brings the chats whose logs have grown up to date."""
+        return [grow(self._chats, chat, recorded, config) for chat, recorded in self._grown]
+
+    def _copy_of(
+        self, recorded: Recorded, fingerprint: str, name: str | None, akin: list[ChatInfo]
+    ) -> ChatInfo | None:
         chats = self._chats
-        copies = chats.imported(fingerprint)
+        copies = chats.imported(fingerprint) + akin
         if recorded.outline is not None:
             copies += chats.imported(_fingerprint(replace(recorded, messages=recorded.outline)))
         if recorded.log is not None:  # the chat that it was exported from may still be here
@@ -162,6 +176,12 @@ def _fingerprint(recorded: Recorded) -> str:
     """Of the content alone, so neither the file's name nor a new title makes another chat."""
     content = [recorded.system, recorded.messages, recorded.log]
     return blake2b(msgspec.json.encode(content, order="sorted"), digest_size=16).hexdigest()
+
+
+def _opening(recorded: Recorded) -> str:
+    """A log is stored under this in place of its fingerprint, since it stays as the log grows."""
+    line = recorded.messages[0]["content"].partition("\n")[0]
+    return blake2b(line.encode(), digest_size=16).hexdigest()
 
 
 def _slug(title: str) -> str:

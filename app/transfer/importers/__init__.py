@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,7 +11,8 @@ from msgspec import Meta, Struct
 
 from ...errors import FoldchatError
 from ...workspace.disk.decoding import Decoded
-from . import accounts, claude_code, manifest, markdown, openai
+from . import accounts, manifest, markdown, openai
+from .agents import claude_code, codex, gemini, opencode, pi
 from .files import Item, check_size, parse_items, read_texts
 from .records import Recorded, RecordedFile, Skipped, Unreadable
 
@@ -68,12 +70,20 @@ def _each(read_chat: Callable[[Item, Skipped], Recorded]) -> _JsonReader:
     return read
 
 
+def _log(read: _JsonReader) -> _JsonReader:
+    return lambda items, skipped: [replace(chat, is_log=True) for chat in read(items, skipped)]
+
+
 # The first format that fits any item wins.
 _JSON_FORMATS: tuple[tuple[str, Callable[[Item], bool], _JsonReader], ...] = (
     ("foldchat export", lambda item: item.get("format") == "foldchat", _each(_read_export)),
     ("ChatGPT export", lambda item: item.has("mapping"), _each(accounts.read_chatgpt)),
     ("Claude.ai export", lambda item: item.has("chat_messages"), _each(accounts.read_claude)),
-    ("Claude Code log", claude_code.is_message, claude_code.read),
+    ("Claude Code log", claude_code.fits, _log(claude_code.read)),
+    ("Codex log", codex.fits, _log(codex.read)),
+    ("opencode export", opencode.fits, _log(opencode.read)),
+    ("pi log", pi.fits, _log(pi.read)),
+    ("Gemini CLI log", gemini.fits, _log(gemini.read)),
     ("OpenAI-style messages", lambda item: item.has("role"), openai.read_messages),
     ("OpenAI-style messages", openai.is_list, _each(openai.read_chat)),
 )
@@ -88,8 +98,8 @@ _JSON_START = re.compile(r"\s*(?:(?://|```).*\n\s*)?[\[{]")
 _NO_MESSAGES = "it holds no messages from a user. Check that it is the right file."
 _UNKNOWN = (
     "its format is not one that foldchat knows. Give a list of messages with `role` and "
-    "`content`, or a chat from ChatGPT, Claude.ai, Claude Code, aider, SpecStory, Cursor or "
-    "foldchat."
+    "`content`, or a chat from ChatGPT, Claude.ai, Claude Code, Codex, opencode, pi, "
+    "Gemini CLI, aider, SpecStory, Cursor or foldchat."
 )
 
 
@@ -100,9 +110,10 @@ def read_chats(path: Path) -> RecordedFile:
     skipped = Skipped()
     try:
         for file in _files(path, skipped):
-            read = _read_json if _JSON_START.match(file.text) else _read_text
+            text = opencode.BANNER.sub("", file.text)
+            read = _read_json if _JSON_START.match(text) else _read_text
             with skipped.if_unreadable("files"):
-                name, chats = read(file.text, skipped)
+                name, chats = read(text, skipped)
                 name += f", {file.guess}" if file.guess else ""
                 found += chats
         chats = [chat for chat in found if chat.messages or chat.log is not None]

@@ -66,7 +66,7 @@ def read_chatgpt(item: Item, skipped: Skipped) -> Recorded:
     chat = item.read(_GptChat)
     nodes = {key: Item(node, item.place) for key, node in (chat.mapping or {}).items()}
     parents = {key: node.text("parent") for key, node in nodes.items()}
-    on_branch = (nodes[key] for key in _branch(parents, item.text("current_node")))
+    on_branch = (nodes[key] for key in branch_to(parents, item.text("current_node")))
     found = [node.get("message") for node in on_branch if node.has("message")]
     total = sum(node.has("message") for node in nodes.values())
     skipped["messages on other branches"] += total - len(found)
@@ -153,7 +153,7 @@ def _claude_branch(messages: list[Item], leaf: str | None) -> list[Item]:
     parents = {key: message.text("parent_message_uuid") for key, message in by_id.items()}
     if not any(parent in by_id for parent in parents.values()):
         return messages
-    return [by_id[key] for key in _branch(parents, leaf)]
+    return [by_id[key] for key in branch_to(parents, leaf)]
 
 
 def _attached(message: _ClaudeMessage, skipped: Skipped) -> list[str]:
@@ -175,7 +175,7 @@ def _artifact(found: re.Match[str]) -> str:
     return call_text(tool_call("artifacts", {**arguments, "content": found["body"]})) + "\n\n"
 
 
-def _branch(parents: dict[str, str | None], leaf: str | None) -> list[str]:
+def branch_to(parents: dict[str, str | None], leaf: str | None) -> list[str]:
     """The ids from the root of a message tree down to `leaf`, or else to its last message."""
     node = leaf if leaf in parents else next(reversed(parents), None)
     branch: dict[str, None] = {}

@@ -49,8 +49,9 @@ def step_part(call: ToolCall, result: Result | None, folder: str) -> Part:
     _, text, outcome = result or Result(call.id, NO_RESULT, "stopped")
     outcome, subject = outcome_of(text) or outcome, call.effects.shown
     if folder:
-        subject = subject.removeprefix(folder.replace("\\", "/") + "/")
-    diff = "" if outcome else "\n".join(_diffs(parse_value(call.arguments) or {}))
+        prefix = folder.replace("\\", "/") + "/"
+        subject = re.sub(rf"(^|, ){re.escape(prefix)}", r"\1", subject)
+    diff = "" if outcome else _step_diff(call)
     if outcome:
         size = str(outcome) if result else "no result"
     elif diff:
@@ -61,6 +62,13 @@ def step_part(call: ToolCall, result: Result | None, folder: str) -> Part:
     what = f"{shortened(call.name, SUMMARY_WIDTH)} {shortened(subject, SUMMARY_WIDTH)}".strip()
     summary = f"{what} · {size}"
     return Part(text, kind="tool", call=call, summary=summary, outcome=outcome, diff=diff)
+
+
+def _step_diff(call: ToolCall) -> str:
+    if (patch := call.effects.written).startswith("*** Begin Patch"):
+        return "\n".join(line for line in patch.splitlines() if line.startswith(("+", "-", " ")))
+    arguments = parse_value(call.arguments) or {}
+    return "\n".join(_diffs(arguments, (*_OLD, "oldText"), (*_NEW, "newText")))
 
 
 def call_text(call: ToolCall) -> str:
@@ -83,10 +91,12 @@ def _written(arguments: dict[str, Any]) -> Iterator[str]:
     yield from (code_block(diff, "diff") for diff in _diffs(arguments))
 
 
-def _diffs(arguments: dict[str, Any]) -> Iterator[str]:
+def _diffs(
+    arguments: dict[str, Any], old: tuple[str, ...] = _OLD, new: tuple[str, ...] = _NEW
+) -> Iterator[str]:
     edits = arguments.get("edits")
     for edit in edits if isinstance(edits, list) else [arguments]:
-        if isinstance(edit, dict) and (diff := _diff(_first(edit, _OLD), _first(edit, _NEW))):
+        if isinstance(edit, dict) and (diff := _diff(_first(edit, old), _first(edit, new))):
             yield diff
 
 

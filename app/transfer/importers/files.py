@@ -107,6 +107,14 @@ class Item(NamedTuple):
     def text(self, key: str) -> str | None:
         return value if isinstance(value := self.get(key), str) else None
 
+    def inner(self, key: str) -> "Item":
+        return Item(self.get(key), self.place)
+
+    def each(self, key: str) -> list["Item"]:
+        """The members of a list. A lone value is a list of one."""
+        value = self.get(key)
+        return self.members(value if isinstance(value, list) else [value] if value else [])
+
     def members(self, values: Iterable[Any]) -> list["Item"]:
         return [Item(value, f"message {n} of {self.place}") for n, value in enumerate(values, 1)]
 

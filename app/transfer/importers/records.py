@@ -44,6 +44,7 @@ class Recorded:
     outline: list[dict[str, Any]] | None = None
     # By message, the seconds from the last reply until it, or its last result, had come.
     pauses: dict[int, float] = field(default_factory=dict)
+    is_log: bool = False  # an agent's, which may have grown since it was last imported
 
     @property
     def characters(self) -> int:

@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from .calls import Result
-from .content import Content, Piece, content_text, pieces_of
-from .files import Item, readable
-from .markers import element, without
-from .records import Recorded, Skipped
-from .transcript import Transcript
+from ..calls import Result
+from ..content import Content, Piece, content_text, pieces_of
+from ..files import Item, readable
+from ..markers import element, without
+from ..records import Recorded, Skipped
+from ..transcript import Transcript
 
 _SPEAKERS = ("user", "assistant")
 _COMMAND_NAME = element("command-name")
@@ -83,7 +83,7 @@ class _Entry(Struct, rename="camel"):
         return self.type == "user" and not (results or self.is_note or self.is_sidechain)
 
 
-def is_message(item: Item) -> bool:
+def fits(item: Item) -> bool:
     return item.get("type") in _SPEAKERS and item.has("message")
 
 
