@@ -152,7 +152,8 @@ class Conversation:
         from .planning.planner import plan
 
         planned = plan(chat, draft, setup, unfolding)
-        if self._is_synced and (planned.folds or not planned.prompt.extends(self.sent)):
+        is_changed = self._is_synced and not planned.is_untouched
+        if is_changed and (planned.folds or not planned.prompt.extends(self.sent)):
             planned.after.record(action := Action((Rewritten(),)))
             planned = dataclasses.replace(planned, actions=(*planned.actions, action))
         return planned

@@ -21,10 +21,10 @@ def fork(chat: Chat, number: int) -> tuple[list[Action], Typed]:
         if part.kind == "output" and part.name[2:] not in commands_in(message.text)
     )
     draft = Typed(message.text, pastes, outputs) if message.role == "user" else Typed()
-    return [_unbilled(action) for action in rewound(chat, last).log], draft
+    return [unbilled(action) for action in rewound(chat, last).log], draft
 
 
-def _unbilled(action: Action) -> Action:
+def unbilled(action: Action) -> Action:
     """The calls were paid for in the original chat."""
     if not any(isinstance(event, Called) for event in action.events):
         return action

@@ -70,6 +70,10 @@ class Chats:
     def imported(self, fingerprint: str) -> list[ChatInfo]:
         return self._where("fingerprint = ?", fingerprint)
 
+    def matching(self, pattern: str) -> list[ChatInfo]:
+        """By their fingerprints, with * for any text."""
+        return self._where("fingerprint GLOB ?", pattern)
+
     def next_name(self) -> str:
         [(last,)] = self.database.rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")
         return self.free_name(f"chat-{last + 1}")

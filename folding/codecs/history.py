@@ -115,7 +115,7 @@ class History:
                 if not isinstance(item, Mapping):
                     raise ValueError("it is not a mapping with a known role")
                 for block in self.codec.read(dict(item)):
-                    self._take(block)
+                    self.add(block)
             except ValueError as error:
                 raise ValueError(f"Message {position} cannot be read: {error}.") from None
         if self._waiting:
@@ -129,7 +129,7 @@ class History:
     def given(self) -> list[tuple[Role, tuple[Part, ...]]]:
         return [(entry.role, entry.counted()) for entry in self.entries]
 
-    def _take(self, whole: Block) -> None:
+    def add(self, whole: Block) -> None:
         if whole.role == "system" and not (self.entries or self._waiting):
             self.lead.append(whole)
             return
@@ -176,8 +176,7 @@ class History:
         What the engine adds to the instructions, such as the user's rules, leads the first message.
         With `joins_system` it makes one message with them instead.
         """
-        added = [s.text for s in prompt.segments if s.role == "system" and s.section != "tools"]
-        added = added[bool(self.system) :]
+        added = [s.text for s in prompt.segments if _is_added(s)]
         lead, blocks = self.lead, list(self._rejoined(self._blocks(chat, prompt)))
         if joins_system and (added or len(lead) > 1):
             lead = _as_one([*lead, *(Block("system", "text", text) for text in added)])
@@ -249,6 +248,10 @@ class History:
             raw = {"type": "text", "text": blocks[ends[-1]].text, MARKER: lost[-1][MARKER]}
             blocks[ends[-1]] = replace(blocks[ends[-1]], raw=raw)
         return blocks
+
+
+def _is_added(segment: Segment) -> bool:
+    return segment.role == "system" and segment.section != "tools" and segment.ref != "system"
 
 
 def _as_one(blocks: list[Block]) -> list[Block]:

@@ -411,6 +411,8 @@ class Adapted(Value, frozen=True, tag="Adapted"):
 class Rewritten(Value, frozen=True, tag="Rewritten"):
     """The request changes what was sent before, so reasoning that is bound to that must go."""
 
+    is_refused: bool = False  # the provider said so, which holds for reasoning of any kind
+
 
 class Marked(Value, frozen=True, tag="Marked"):
     refs: tuple[Ref, ...]

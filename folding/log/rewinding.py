@@ -47,7 +47,7 @@ def displaced(chat: Chat, messages: int) -> Displaced:
     """The marks of all that follows so many messages, and of what had left before."""
     found: dict[str, list[Mark]] = {}
     for message in chat.messages[messages:] if chat.marks or chat.displaced else ():
-        for index, key in enumerate(_keys(message.role, message.parts)):
+        for index, key in enumerate(keys_of(message.role, message.parts)):
             mark = chat.mark(message.id, index)
             is_inherited = index and mark == chat.mark(message.id)
             found.setdefault(key, []).append("" if is_inherited else mark)
@@ -59,7 +59,7 @@ def displaced(chat: Chat, messages: int) -> Displaced:
 def regained(chat: Chat, role: Role, parts: Sequence[Part]) -> Action | None:
     """Gives the chat's next message the marks that its text had when it left."""
     waiting, events = dict(chat.displaced), list[Event]()
-    for index, key in enumerate(_keys(role, parts) if waiting else ()):
+    for index, key in enumerate(keys_of(role, parts) if waiting else ()):
         mark, *later = waiting.pop(key, ("",))
         if mark:
             events.append(Marked((message_ref(chat.messages.next_id, index),), mark))
@@ -68,9 +68,9 @@ def regained(chat: Chat, role: Role, parts: Sequence[Part]) -> Action | None:
     return None if waiting == chat.displaced else Action((*events, Displaced(waiting)), by="user")
 
 
-def _keys(role: Role, parts: Sequence[Part]) -> list[str]:
+def keys_of(role: Role, parts: Sequence[Part]) -> list[str]:
     """What each part is known by. A client may clear an old result, or the text beside a call."""
-    own = [(p.call.id, p.call.name) if p.call else (p.kind, p.text) for p in parts]
+    own = [(p.call.id, p.call.name) if p.call else (p.kind, p.text.split()) for p in parts]
     first = next((index for index, part in enumerate(parts) if part.call), 0)
     keys = [(role, own[first]), *own[1:]]
     return [blake2b(ascii(key).encode(), digest_size=8).hexdigest() for key in keys]

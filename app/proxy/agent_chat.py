@@ -1,0 +1,160 @@
+"""One conversation of an agent: a stored chat, and the latest request that the agent made in it."""
+
+import asyncio
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from foldchat.folding.codecs.blocks import Block
+from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.events import Action, Configured, Message, Part
+from foldchat.folding.log.messages import Draft
+from foldchat.folding.planning.milestones import file_step
+from foldchat.folding.planning.planner import Plan
+from foldchat.folding.prompt.assembly import Setup
+
+from ..session.model import Model
+from ..session.packet import Packet
+from ..session.services import Services
+from ..session.session import Request, Session
+from ..store.chat_file import ChatFile
+from ..turn.helper import Helper
+from .incoming import Incoming
+from .models import Models
+
+MESSAGES_AT_ONCE = 10  # of a long history that is new, so that other conversations get their turn
+
+
+class Sizes(NamedTuple):
+    """Of one call, in estimated tokens."""
+
+    given: int
+    sent: int
+
+
+@dataclass
+class Held:
+    """A request that waits for the user. `verdict` becomes "", or why it is refused."""
+
+    since: float = field(default_factory=time.monotonic)
+    verdict: "asyncio.Future[str]" = field(default_factory=asyncio.Future)
+
+
+@dataclass(frozen=True)
+class _AgentPacket(Packet):
+    write: Callable[[], bytes] = bytes
+
+    @cached_property
+    def body(self) -> bytes:
+        return self.without_keys(self.write().decode(errors="replace")).encode()
+
+
+class AgentChat(Session):
+    def __init__(self, services: Services, file: ChatFile, models: Models) -> None:
+        log = file.load()  # its last reply may be a step that is still without results
+        super().__init__(services, file, Chat(log[: len(log) - len(file.unsaved(log))]))
+        self._models, self._is_synced = models, True
+        self.agent = self.chat.settings.get("agent", "agent")
+        self.session = self.chat.settings.get("session", "")
+        self.parent: AgentChat | None = None
+        self.incoming: Incoming | None = None
+        self.last: Sizes | None = None
+        self.held: Held | None = None
+        self.is_released = False  # whether the user has let the latest request go
+        self.in_flight = 0
+        self.used_at = time.monotonic()
+        self.helper = Helper(self)
+        self.on_verdict: Callable[[], None] = lambda: None
+
+    @property
+    def model(self) -> Model:
+        return self._models.named(self.chat.settings.get("model", "").partition("/")[2])
+
+    @property
+    def setup(self) -> Setup:  # type: ignore[override]
+        """With the agent's instructions and tools. Its model is asked for nothing of ours."""
+        if self.incoming:
+            system, tools = self.incoming.system, self.incoming.tools
+        else:
+            system = next((s.text for s in self.sent.segments if s.ref == "system"), "")
+            tools = tuple(self.sent.tools())
+        model, count = self.model, self.services.counter.count
+        return Setup(self.policy, model.limits, count, system, False, False, self._is_cold(model), tools)
+
+    @property
+    def has_closed(self) -> bool:
+        waiting = self.chat.displaced.values()
+        return "closed" in self.chat.marks.values() or any("closed" in each for each in waiting)
+
+    async def take(self, incoming: Incoming) -> Draft | None:
+        """Brings the chat up to the request. A new message of the user's is returned, for `plan`."""
+        self.used_at = time.monotonic()
+        is_again = self.incoming and self.incoming.given == incoming.given
+        self.incoming, self.is_released = incoming, bool(self.is_released and is_again)
+        if self.chat.settings.get("model") != (name := self._models.named(incoming.model).name):
+            self.record(Action((Configured("model", name),)))
+        start = self.shared_with(incoming.given) + MESSAGES_AT_ONCE
+        for end in range(start, len(incoming.given), MESSAGES_AT_ONCE):
+            self.sync(incoming.given[:end], replays=False)
+            await asyncio.sleep(0)
+        draft = self.sync(incoming.given, replays=False)
+        if self.chat.settings.get("model") != name:
+            self.record(Action((Configured("model", name),)))
+        return draft
+
+    def request(self, draft: Draft | None, unfolding: str | None = None) -> Request:
+        """The agent's latest request as it would go now. Its body, being for show, has no keys."""
+        request = super().request(draft, unfolding)
+        old = request.packet
+        write = partial(self.body_for, request.plan, self.incoming)
+        packet = _AgentPacket(old.prompt, old.model, old.limits, without_keys=old.without_keys, write=write)
+        return dataclasses.replace(request, packet=packet)
+
+    def body_for(self, plan: Plan, incoming: Incoming | None) -> bytes:
+        if incoming is None:  # the agent has not called since foldchat started
+            last = self.requests.last_turn()
+            return self.requests.read(last)[1] if last else b"{}"
+        if plan.is_untouched:
+            return incoming.body
+        body = incoming.with_history(incoming.history.written(plan.after, plan.prompt))
+        return self.services.gate.with_keys(body.decode()).encode()
+
+    def given_size(self, plan: Plan) -> int:
+        """Of the request as the agent sent it. Full history leaves out what is closed or reread."""
+        if plan.is_untouched:
+            return plan.prompt.tokens
+        sent, messages = plan.prompt.segments, plan.after.messages
+        fixed = sum(s.tokens for s in sent if s.section == "tools" or s.ref == "system")
+        return fixed + messages.tokens + plan.prompt.overhead * len(messages)
+
+    def answered(self, parts: Sequence[Part]) -> None:
+        """A step waits beside the log for its results, which the agent's next request brings."""
+        reply = Draft.of_parts(parts, self.setup.count).message(self.chat.messages.next_id, "assistant")
+        if reply.is_step:
+            self.file.save_reply(Action((reply,)))
+        elif self.incoming:
+            self.incoming.history.add(Block("assistant", "text", reply.text))
+            self.receive(replace(reply, hidden=0))
+
+    def release(self) -> None:
+        self.is_released = self.is_released or bool(self.held)
+        self._decide("")
+
+    def refuse(self, why: str = "The user did not let this request go.") -> None:
+        self._decide(why)
+
+    def _decide(self, verdict: str) -> None:
+        if held := self.held:
+            self.held = None
+            held.verdict.set_result(verdict)
+            self.on_verdict()
+
+    def _file(self, reply: Message, *beside: Action) -> None:
+        super()._file(reply, *beside)
+        if self.policy.tasks:
+            self.record(*file_step(self.chat))

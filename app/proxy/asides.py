@@ -1,0 +1,72 @@
+"""Requests beside a conversation: for a title, a summary or a count. They change no chat."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from foldchat.folding.conversation import Conversation
+from foldchat.folding.effects import strings_in
+from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.events import Part
+
+from .agent_chat import AgentChat
+from .conversations import likeness
+from .incoming import Incoming
+
+CLOSED = "[closed]"
+SHORTEST = 8  # characters. A shorter line is no sign of where it came from
+_IDS = ("type", "role", "id", "call_id", "tool_use_id", "tool_call_id", "name", "signature")
+
+
+def body_beside(incoming: Incoming, near: AgentChat | None, chats: Iterable[AgentChat]) -> bytes:
+    """Folded as the conversation is, so that it fits and finds the cache, and with nothing closed."""
+    items = incoming.items
+    if near and likeness(near.chat, incoming.given):
+        setup = replace(near.setup, system=incoming.system, tools=incoming.tools)
+        scratch = Conversation(Chat(near.chat.log), setup)
+        scratch.sent = near.sent
+        plan = scratch.plan(scratch.sync(incoming.given, replays=False))
+        if not plan.is_untouched:
+            items = incoming.history.written(plan.after, plan.prompt)
+    for each in chats:
+        if "closed" in each.chat.marks.values():
+            items = _Closed(each.chat).out_of(items)
+    return incoming.body if items == incoming.items else incoming.with_history(items)
+
+
+class _Closed:
+    """Finds closed text where an agent quotes it: behind a label, escaped as JSON, or cut short."""
+
+    def __init__(self, chat: Chat) -> None:
+        closed, kept = list[str](), list[str]()
+        for message in chat.messages:
+            for index, part in enumerate(message.parts):
+                (closed if chat.is_closed(message.id, index) else kept).extend(_lines(part))
+        self._lines = sorted({x for x in closed if len(x) >= SHORTEST} - set(kept), key=len)[::-1]
+        self._all, self._kept = "\n" + "\n".join(self._lines), "\n".join(kept)
+
+    def out_of(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: each if key in _IDS else self.out_of(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(self.out_of, value))
+        if not isinstance(value, str) or len(value) < SHORTEST or value in self._kept:
+            return value
+        for line in self._lines:
+            value = value.replace(line, CLOSED).replace(_escaped(line), CLOSED)
+        return "\n".join(map(self._without_a_start, value.split("\n")))
+
+    def _without_a_start(self, line: str) -> str:
+        for said in (line.strip(), line.partition(": ")[2].strip()):
+            if len(said) >= SHORTEST and f"\n{said}" in self._all and said not in self._kept:
+                return line.replace(said, CLOSED)
+        return line
+
+
+def _lines(part: Part) -> list[str]:
+    texts = [part.text, *(strings_in(part.call.arguments) if part.call else ())]
+    return [line.strip() for text in texts for line in text.split("\n")]
+
+
+def _escaped(line: str) -> str:
+    return line.replace("\\", "\\\\").replace('"', '\\"').replace("\t", "\\t")

@@ -1,0 +1,151 @@
+"""Which stored chat a request belongs to.
+
+A chat's fingerprint names its agent's session and its first message. Among those of one session the
+history itself decides, since an agent may compact it, and pi names no session at all.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from foldchat.folding.conversation import Given
+from foldchat.folding.log.chat import Chat
+from foldchat.folding.log.events import Action, Configured, Displaced, Marked, Part, Role, Switched
+from foldchat.folding.log.ids import message_ref
+from foldchat.folding.log.rewinding import displaced, keys_of, rewound
+from msgspec.structs import replace
+
+from ..session.forking import unbilled
+from ..session.services import Services
+from ..store.chat_file import InUse
+from ..store.chats import ChatInfo
+from .agent_chat import AgentChat
+from .incoming import Sender, digest
+from .models import Models
+
+REOPENED = 10  # of earlier runs, at the start. Others are opened when their agent calls
+MOST_OPEN = 100
+
+
+class Conversations:
+    def __init__(self, services: Services, models: Models) -> None:
+        self._services, self._store, self._models = services, services.chats, models
+        self.open: list[AgentChat] = []  # newest first
+        for info in reversed(self._store.matching("serve *")[:REOPENED]):
+            with suppress(InUse):
+                self._opened(info)
+
+    def of_session(self, sender: Sender, history: Sequence[Given] = ()) -> list[AgentChat]:
+        """Latest first. With no session, those that begin as the history does, or else all."""
+        if not (sender.session or history):
+            return [chat for chat in self.open if not chat.session]
+        opening = "*" if sender.session else _opening(history)
+        return list(map(self._opened, self._store.matching(f"serve {sender.session} {opening}")))
+
+    def nearest(self, sender: Sender, history: Sequence[Given]) -> AgentChat | None:
+        """The one that the history goes on with, or else the one that shares most with it."""
+
+        def rank(each: AgentChat) -> tuple[int, bool]:
+            alike = likeness(each.chat, history)
+            return alike, alike >= _confirmed(each.chat)
+
+        return max(self.of_session(sender, history), key=rank, default=None)
+
+    def chat_for(self, sender: Sender, history: Sequence[Given]) -> AgentChat:
+        near = self.nearest(sender, history)
+        alike = likeness(near.chat, history) if near else 0
+        if near and alike >= _confirmed(near.chat):
+            return near
+        if near and alike and sender.session:
+            self._set_aside(near, alike)
+            return near
+        return self._begin(sender, history, near)
+
+    def _begin(self, sender: Sender, history: Sequence[Given], near: AgentChat | None) -> AgentChat:
+        """A fork takes over its original's past. Any history keeps the marks of what it repeats."""
+        kin = [each.chat for each in self.open if each is near or _overlaps(each.chat, history)]
+        if len(history) > 1:
+            stored = self._store.matching(f"serve * {_opening(history)}")[:REOPENED]
+            known = {each.file.id for each in self.open}
+            chats = (Chat(self._store.log(info)) for info in stored if info.id not in known)
+            kin += (chat for chat in chats if _overlaps(chat, history))
+        source = max(kin, key=lambda chat: likeness(chat, history), default=Chat())
+        shared = likeness(source, history)
+        log = list(map(unbilled, rewound(source, shared).log)) if shared else []
+        due = {key for role, parts in history[shared:] for key in keys_of(role, parts)}
+        marks = Displaced({})
+        for chat in kin:
+            for key, each in displaced(chat, likeness(chat, history)).marks.items():
+                if key in due and "closed" not in marks.marks.get(key, ()):
+                    marks.marks[key] = each
+        settings = {"agent": sender.agent, "session": sender.session, "parent": sender.parent}
+        log.append(Action((*(Configured(name, v or None) for name, v in settings.items()), marks)))
+        title = next((task.title for task in source.tasks.values()), "") if shared else ""
+        fingerprint = f"serve {sender.session} {_opening(history)}"
+        name = self._store.next_name().replace("chat", sender.agent)
+        return self._opened(self._store.create(name, title, log, fingerprint))
+
+    def _set_aside(self, each: AgentChat, kept: int) -> None:
+        """The exchanges that a rewind takes back become a chat of their own."""
+        chat = each.chat
+        start = chat.messages.exchange_of(kept + 1).request.id
+        if all(message.role == "user" for message in chat.messages[kept:]):
+            return
+        title, log = f"Rewound: {each.file.title}", list[Action]()
+        for number, message in enumerate(chat.messages[start - 1 :], 1):
+            parts = range(len(message.parts))
+            closed = tuple(message_ref(number, n) for n in parts if chat.is_closed(message.id, n))
+            log.append(Action((replace(message, id=number), Marked(closed, "closed"))))
+        self._store.create(f"{each.file.name}-rewound", title, [Action((Switched(1, title),)), *log])
+
+    def _opened(self, info: ChatInfo) -> AgentChat:
+        if found := next((each for each in self.open if each.file.id == info.id), None):
+            return found
+        chat = AgentChat(self._services, self._store.open(info.name), self._models)
+        parent = chat.chat.settings.get("parent")
+        chat.parent = next((each for each in self.open if each.session == parent), None)
+        self.open.insert(0, chat)
+        if len(self.open) > MOST_OPEN:
+            self._close_one(reversed(self.open))
+        return chat
+
+    def _close_one(self, chats: Iterable[AgentChat]) -> None:
+        idle = [each for each in chats if not (each.held or each.in_flight or each.helper.busy)]
+        oldest = min(idle, key=lambda each: each.used_at)
+        self.open.remove(oldest)
+        oldest.file.close()
+
+
+def likeness(chat: Chat, history: Sequence[Given]) -> int:
+    """How many first messages are the same ones, even if an old result or a reminder has changed."""
+    for message, (role, parts) in zip(chat.messages, history, strict=False):
+        if _gist(message.role, message.parts) != _gist(role, parts):
+            return message.id - 1
+    return min(len(chat.messages), len(history))
+
+
+def _gist(role: Role, parts: Sequence[Part]) -> tuple[Role, list[str]]:
+    return role, [part.call.id for part in parts if part.call] or parts[0].text.split()
+
+
+def _opening(history: Sequence[Given]) -> str:
+    return digest(_gist(*history[0]))
+
+
+def _confirmed(chat: Chat) -> int:
+    """All but a last reply, which the agent has not sent back yet, and may never have got."""
+    return len(chat.messages) - bool(chat.messages and not chat.messages[-1].awaits_reply)
+
+
+def _overlaps(chat: Chat, history: Sequence[Given]) -> bool:
+    """Whether it holds a reply of this chat. Short ones recur by chance, unless in one place."""
+    if likeness(chat, history) > 1:
+        return True
+    if not (chat.marks or chat.displaced):
+        return False
+    own = {_said(message.parts) for message in chat.messages if message.role == "assistant"}
+    replies = (_said(parts) for role, parts in history if role == "assistant")
+    return any(len(reply) > 40 and reply in own for reply in replies)
+
+
+def _said(parts: Sequence[Part]) -> str:
+    return "".join(f"{p.call.id}{p.call.arguments}" for p in parts if p.call) or parts[0].text
