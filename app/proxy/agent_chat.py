@@ -84,7 +84,9 @@ class AgentChat(Session):
             system = next((s.text for s in self.sent.segments if s.ref == "system"), "")
             tools = tuple(self.sent.tools())
         model, count = self.model, self.services.counter.count
-        return Setup(self.policy, model.limits, count, system, False, False, self._is_cold(model), tools)
+        return Setup(
+            self.policy, model.limits, count, system, False, False, self._is_cold(model), tools
+        )
 
     @property
     def has_closed(self) -> bool:
@@ -112,7 +114,9 @@ class AgentChat(Session):
         request = super().request(draft, unfolding)
         old = request.packet
         write = partial(self.body_for, request.plan, self.incoming)
-        packet = _AgentPacket(old.prompt, old.model, old.limits, without_keys=old.without_keys, write=write)
+        packet = _AgentPacket(
+            old.prompt, old.model, old.limits, without_keys=old.without_keys, write=write
+        )
         return dataclasses.replace(request, packet=packet)
 
     def body_for(self, plan: Plan, incoming: Incoming | None) -> bytes:
@@ -134,7 +138,9 @@ class AgentChat(Session):
 
     def answered(self, parts: Sequence[Part]) -> None:
         """A step waits beside the log for its results, which the agent's next request brings."""
-        reply = Draft.of_parts(parts, self.setup.count).message(self.chat.messages.next_id, "assistant")
+        reply = Draft.of_parts(parts, self.setup.count).message(
+            self.chat.messages.next_id, "assistant"
+        )
         if reply.is_step:
             self.file.save_reply(Action((reply,)))
         elif self.incoming:

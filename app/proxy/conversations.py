@@ -7,12 +7,13 @@ history itself decides, since an agent may compact it, and pi names no session a
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from foldchat.folding.conversation import Given
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action, Configured, Displaced, Marked, Part, Role, Switched
 from foldchat.folding.log.ids import message_ref
 from foldchat.folding.log.rewinding import displaced, keys_of, rewound
-from msgspec.structs import replace
 
 from ..session.forking import unbilled
 from ..session.services import Services
@@ -95,7 +96,9 @@ class Conversations:
             parts = range(len(message.parts))
             closed = tuple(message_ref(number, n) for n in parts if chat.is_closed(message.id, n))
             log.append(Action((replace(message, id=number), Marked(closed, "closed"))))
-        self._store.create(f"{each.file.name}-rewound", title, [Action((Switched(1, title),)), *log])
+        self._store.create(
+            f"{each.file.name}-rewound", title, [Action((Switched(1, title),)), *log]
+        )
 
     def _opened(self, info: ChatInfo) -> AgentChat:
         if found := next((each for each in self.open if each.file.id == info.id), None):

@@ -56,7 +56,9 @@ class Sender:
         parent = headers.get("x-parent-session-id") or headers.get("x-codex-parent-thread-id", "")
         if subagent := headers.get("x-claude-code-agent-id"):
             session, parent = f"{session} {subagent}", session
-        return cls(named[1] if named else "agent", *(digest(id) if id else "" for id in (session, parent)))
+        return cls(
+            named[1] if named else "agent", *(digest(id) if id else "" for id in (session, parent))
+        )
 
 
 class Incoming:
@@ -93,7 +95,9 @@ class Incoming:
         """Whether it asks for a title, a summary or the like, and is no turn of a conversation."""
         kind = re.search(r'"request_kind":\s*"(\w+)"', headers.get("x-codex-turn-metadata", ""))
         last = self.history.entries[-1]
-        said = (block.text for _, block in last.blocks if (block.role, block.kind) == ("user", "text"))
+        said = (
+            block.text for _, block in last.blocks if (block.role, block.kind) == ("user", "text")
+        )
         is_chore = not self.has_tools and (self.room == 1 or _CHORE.search(self.system))
         return bool((kind and kind[1] != "turn") or is_chore or any(map(_ASIDE.match, said)))
 

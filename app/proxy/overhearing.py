@@ -27,7 +27,9 @@ class Overheard:
     def feed(self, chunk: bytes) -> None:
         if len(self._rest) < LONGEST_EVENT:
             self._rest += chunk
-        self._is_stream = self._is_stream or self._rest[:64].lstrip()[:1].isalpha() or self._rest[:1] == b":"
+        self._is_stream = (
+            self._is_stream or self._rest[:64].lstrip()[:1].isalpha() or self._rest[:1] == b":"
+        )
         if self._is_stream and b"\n" in chunk:
             *lines, self._rest = self._rest.split(b"\n")
             for line in lines:

@@ -156,7 +156,9 @@ class Relay:
         if incoming.has_tools or not sender.session:
             return False
         chats = self._conversations.of_session(sender)
-        return any(chat.setup.tools or (chat.incoming and chat.incoming.has_tools) for chat in chats)
+        return any(
+            chat.setup.tools or (chat.incoming and chat.incoming.has_tools) for chat in chats
+        )
 
     async def _beside(self, sender: Sender, incoming: Incoming) -> Call:
         """It quotes its conversation, so it waits while that is under review."""
@@ -185,7 +187,9 @@ class Relay:
         if chat.incoming is not incoming:
             raise Refused("The same request was sent again, and that one goes.")
 
-    def _unchanged(self, body: bytes, sender: Sender, chat: AgentChat | None, error: Exception) -> Call:
+    def _unchanged(
+        self, body: bytes, sender: Sender, chat: AgentChat | None, error: Exception
+    ) -> Call:
         is_known = isinstance(error, ValueError | FoldchatError)
         why = (str(error) if is_known else f"{type(error).__name__}: {error}").rstrip(".")
         try:
@@ -216,7 +220,9 @@ def _settled() -> "asyncio.Future[str]":
 class _Turn(Call):
     """A request of a conversation. Raises Refused, or ValueError if it cannot be made to fit."""
 
-    def __init__(self, relay: Relay, chat: AgentChat, incoming: Incoming, draft: Draft | None) -> None:
+    def __init__(
+        self, relay: Relay, chat: AgentChat, incoming: Incoming, draft: Draft | None
+    ) -> None:
         self._relay, self._chat, self._incoming = relay, chat, incoming
         self._plan(draft)
         chat.in_flight += 1
@@ -231,8 +237,14 @@ class _Turn(Call):
             if isinstance(found, StateRefused) and before != self._incoming.body:
                 chat.keep(Action((Rewritten(is_refused=True),)))
                 what = "The provider refused the model's earlier reasoning, so that is left out."
-            elif isinstance(found, Overflow) and not isinstance(found, OverOutput) and chat.policy.fold:
-                what = packet.model.overflowed(found, Size.of(packet.prompt), packet.limits.reserved)
+            elif (
+                isinstance(found, Overflow)
+                and not isinstance(found, OverOutput)
+                and chat.policy.fold
+            ):
+                what = packet.model.overflowed(
+                    found, Size.of(packet.prompt), packet.limits.reserved
+                )
             else:
                 return None
             self._plan(None)
@@ -262,9 +274,13 @@ class _Turn(Call):
         if plan.refusal and chat.policy.fold:
             raise ValueError(chat.refusal(request))
         self.body, self._heard = chat.body_for(plan, incoming), Overheard(incoming.protocol)
-        self._sizes = chat.last = Sizes(limits.estimate(chat.given_size(plan)), request.call.estimate)
+        self._sizes = chat.last = Sizes(
+            limits.estimate(chat.given_size(plan)), request.call.estimate
+        )
         messages = len(chat.chat.messages)
-        chat.requests.add("reply", request.call.model, messages, request.call.estimate, plan.prompt, self.body)
+        chat.requests.add(
+            "reply", request.call.model, messages, request.call.estimate, plan.prompt, self.body
+        )
 
     def _record(self) -> None:
         chat, model = self._chat, self._request.packet.model
@@ -284,7 +300,9 @@ class _Turn(Call):
     def _summary(self, status: int | None) -> str:
         said = [f"the agent sent {self._sizes.given:,} tokens, we sent {self._sizes.sent:,}"]
         if usage := self._heard.usage:
-            said.append(f"billed {usage.input:,} in ({usage.cached or 0:,} cached), {usage.output or 0:,} out")
+            said.append(
+                f"billed {usage.input:,} in ({usage.cached or 0:,} cached), {usage.output or 0:,} out"
+            )
         elif status is None:
             said.append("broken off")
         if status and status >= 300:

@@ -211,7 +211,7 @@ class History:
         entry, sent = self.entries[number - 1], {s.ref.part: s for s in segments}
         is_cut = 0 in sent and entry.parts[0].text not in ("", sent[0].text)
         has_spoken = False
-        for index, block in entry.blocks:
+        for index, block in _unreasoned(entry) if number <= chat.folds.refused else entry.blocks:
             segment = sent.get(index)
             if chat.is_closed(number, index):
                 continue
@@ -248,6 +248,20 @@ class History:
             raw = {"type": "text", "text": blocks[ends[-1]].text, MARKER: lost[-1][MARKER]}
             blocks[ends[-1]] = replace(blocks[ends[-1]], raw=raw)
         return blocks
+
+
+def _unreasoned(entry: Entry) -> Iterator[tuple[int, Block]]:
+    """Without its sealed reasoning, or the ids by which OpenAI would miss that."""
+    sources: dict[int, Json] = {}
+    for index, block in entry.blocks:
+        if block.role == "assistant" and block.source:
+            bound = ("reasoning_details", "id")
+            source = {key: value for key, value in block.source.items() if key not in bound}
+            block = replace(block, source=sources.setdefault(id(block.source), source))
+        elif block.kind == "call" and block.raw:
+            block = replace(block, raw={k: value for k, value in block.raw.items() if k != "id"})
+        if block.kind != "reasoning":
+            yield index, block
 
 
 def _is_added(segment: Segment) -> bool:

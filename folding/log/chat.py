@@ -223,6 +223,8 @@ class Chat:
                 self.folds.shorten(event)
             case e.Rewritten():
                 self.folds.rewritten = len(self.messages)
+                if event.is_refused:
+                    self.folds.refused = len(self.messages)
             case e.Refreshed():
                 self.messages.refresh(event.message, event.part, event.now)
                 self.folds.refresh((event.message, event.part))

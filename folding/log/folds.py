@@ -56,6 +56,7 @@ class Folds:
         self.restored = 0  # the round of the last automatic restore
         self.carried = 0  # what a fold would have dropped, summed over the calls since the last
         self.rewritten = 0  # the newest message when a request last changed the past
+        self.refused = 0  # the newest message when a provider last refused its own reasoning
         self.folded = -JUST_FOLDED - 1  # the round of the last fold that the engine chose
         self.is_unsent = False  # whether something has folded since the last turn
         self.notes: dict[int, Noted] = {}  # by reply

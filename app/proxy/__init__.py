@@ -1,0 +1,1 @@
+"""`foldchat serve`: a proxy between a coding agent and its provider."""
