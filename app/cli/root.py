@@ -24,6 +24,7 @@ COMMANDS = {
     "import": "chats:import_command",
     "export": "chats:export_command",
     "replay": "replay:command",
+    "serve": "serve:command",
     "completion": "root:completion_command",
 }
 
@@ -35,6 +36,7 @@ Examples:
   foldchat --tools edit                 let the model read, edit and run
   foldchat demo                         watch folding, with no key
   git diff | foldchat ask "review it"   one turn, on stdout
+  foldchat serve --upstream anthropic   fold what a coding agent sends
   foldchat replay conversations.json    see what folding would save you
 """
 COMPLETION_EXAMPLES = """\b
