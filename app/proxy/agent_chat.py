@@ -69,7 +69,6 @@ class AgentChat(Session):
         self.in_flight = 0
         self.used_at = time.monotonic()
         self.helper = Helper(self)
-        self.on_verdict: Callable[[], None] = lambda: None
 
     @property
     def model(self) -> Model:
@@ -94,7 +93,7 @@ class AgentChat(Session):
         return "closed" in self.chat.marks.values() or any("closed" in each for each in waiting)
 
     async def take(self, incoming: Incoming) -> Draft | None:
-        """Brings the chat up to the request. A new message of the user's is returned, for `plan`."""
+        """Brings the chat up to the request. Returns a new message of the user's, for `plan`."""
         self.used_at = time.monotonic()
         is_again = self.incoming and self.incoming.given == incoming.given
         self.incoming, self.is_released = incoming, bool(self.is_released and is_again)
@@ -104,10 +103,7 @@ class AgentChat(Session):
         for end in range(start, len(incoming.given), MESSAGES_AT_ONCE):
             self.sync(incoming.given[:end], replays=False)
             await asyncio.sleep(0)
-        draft = self.sync(incoming.given, replays=False)
-        if self.chat.settings.get("model") != name:
-            self.record(Action((Configured("model", name),)))
-        return draft
+        return self.sync(incoming.given, replays=False)
 
     def request(self, draft: Draft | None, unfolding: str | None = None) -> Request:
         """The agent's latest request as it would go now. Its body, being for show, has no keys."""
@@ -158,7 +154,6 @@ class AgentChat(Session):
         if held := self.held:
             self.held = None
             held.verdict.set_result(verdict)
-            self.on_verdict()
 
     def _file(self, reply: Message, *beside: Action) -> None:
         super()._file(reply, *beside)

@@ -1,9 +1,11 @@
 """Requests beside a conversation: for a title, a summary or a count. They change no chat."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
+from foldchat.folding.codecs.blocks import Json
 from foldchat.folding.conversation import Conversation
 from foldchat.folding.effects import strings_in
 from foldchat.folding.log.chat import Chat
@@ -13,13 +15,14 @@ from .agent_chat import AgentChat
 from .conversations import likeness
 from .incoming import Incoming
 
+T = TypeVar("T")
 CLOSED = "[closed]"
 SHORTEST = 8  # characters. A shorter line is no sign of where it came from
 _IDS = ("type", "role", "id", "call_id", "tool_use_id", "tool_call_id", "name", "signature")
 
 
 def body_beside(incoming: Incoming, near: AgentChat | None, chats: Iterable[AgentChat]) -> bytes:
-    """Folded as the conversation is, so that it fits and finds the cache, and with nothing closed."""
+    """With nothing closed. It is folded like its conversation, to fit and to find the cache."""
     items = incoming.items
     if near and likeness(near.chat, incoming.given):
         setup = replace(near.setup, system=incoming.system, tools=incoming.tools)
@@ -28,10 +31,21 @@ def body_beside(incoming: Incoming, near: AgentChat | None, chats: Iterable[Agen
         plan = scratch.plan(scratch.sync(incoming.given, replays=False))
         if not plan.is_untouched:
             items = incoming.history.written(plan.after, plan.prompt)
+    items = without_closed(items, chats)
+    return incoming.body if items == incoming.items else incoming.with_history(items)
+
+
+def without_closed(value: T, chats: Iterable[AgentChat]) -> T:
     for each in chats:
         if "closed" in each.chat.marks.values():
-            items = _Closed(each.chat).out_of(items)
-    return incoming.body if items == incoming.items else incoming.with_history(items)
+            value = _Closed(each.chat).out_of(value)
+    return value
+
+
+def begins(chat: Chat, fields: Json) -> bool:
+    """Whether the chat's first message is anywhere in a request."""
+    first = "".join(message.text for message in chat.messages[:1])
+    return _escaped(first.partition("\n")[0]) in json.dumps(fields, ensure_ascii=False)
 
 
 class _Closed:

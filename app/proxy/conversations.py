@@ -119,7 +119,7 @@ class Conversations:
 
 
 def likeness(chat: Chat, history: Sequence[Given]) -> int:
-    """How many first messages are the same ones, even if an old result or a reminder has changed."""
+    """How many first messages are the same ones, even if a result or a reminder has changed."""
     for message, (role, parts) in zip(chat.messages, history, strict=False):
         if _gist(message.role, message.parts) != _gist(role, parts):
             return message.id - 1

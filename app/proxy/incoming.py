@@ -38,10 +38,6 @@ _CHORE = re.compile(
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Unfoldable(ValueError):
-    """A sound request whose history is not in it."""
-
-
 @dataclass(frozen=True)
 class Sender:
     agent: str
@@ -69,7 +65,7 @@ class Incoming:
         codec, self._field = _SHAPES[protocol]
         items = fields.get(self._field)
         if fields.get("previous_response_id") or fields.get("conversation"):
-            raise Unfoldable("the provider holds its history")
+            raise ValueError("the provider holds its history")
         if isinstance(items, str) and protocol == "responses":
             items = [{"role": "user", "content": items}]
         if not isinstance(items, list):

@@ -1,4 +1,4 @@
-"""The upstream's models, by the names that requests give. The upstream is never asked about them."""
+"""The upstream's models, by the names that requests give. It is never asked about them."""
 
 import asyncio
 

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from foldchat.folding.codecs.blocks import Json
 from foldchat.folding.conversation import Given
 from foldchat.folding.log.codec import decoder
 from foldchat.folding.log.events import Action, Rewritten
@@ -24,9 +25,9 @@ from ..session.services import Services
 from ..usage import accounts
 from ..usage.calibration import Size
 from .agent_chat import AgentChat, Held, Sizes
-from .asides import body_beside
+from .asides import begins, body_beside, without_closed
 from .conversations import Conversations
-from .incoming import Incoming, Sender, Unfoldable, fields_in
+from .incoming import Incoming, Sender, fields_in
 from .models import Models
 from .overhearing import Overheard
 
@@ -126,7 +127,7 @@ class Relay:
         except Refused:
             raise
         except Exception as error:  # a fault of ours must not stop the agent either
-            return self._unchanged(body, sender, chat, error)
+            return self._unchanged(body, fields, sender, chat, error)
 
     def help(self, chat: AgentChat) -> None:
         async def work() -> None:
@@ -138,7 +139,7 @@ class Relay:
             self._helping.add(task := asyncio.create_task(work()))
             task.add_done_callback(self._helping.discard)
 
-    async def _read(self, protocol: str, body: bytes, fields: dict[str, object]) -> Incoming:
+    async def _read(self, protocol: str, body: bytes, fields: Json) -> Incoming:
         def read() -> Incoming:
             incoming = Incoming(protocol, body, fields)
             for _, parts in incoming.given:  # the counter remembers, and lets other threads run
@@ -176,31 +177,34 @@ class Relay:
 
     async def _hold(self, chat: AgentChat, draft: Draft | None) -> None:
         """The hold outlasts an agent that gives up, since it will send the same again."""
-        if not chat.held:
+        if not (held := chat.held):
             planned = chat.plan(draft)
             chat.keep(*(a for a in planned.actions if not (planned.refusal and a.folds)))
-            chat.held, chat.on_verdict = Held(), lambda: self.notice("", "decided", chat)
+            held = chat.held = Held()
+            held.verdict.add_done_callback(lambda _: self.notice("", "decided", chat))
             self.notice("", "held", chat)
         incoming = chat.incoming
-        if why := await asyncio.shield(chat.held.verdict if chat.held else _settled()):
+        if why := await asyncio.shield(held.verdict):
             raise Refused(why)
         if chat.incoming is not incoming:
             raise Refused("The same request was sent again, and that one goes.")
 
     def _unchanged(
-        self, body: bytes, sender: Sender, chat: AgentChat | None, error: Exception
+        self, body: bytes, fields: Json, sender: Sender, chat: AgentChat | None, error: Exception
     ) -> Call:
         is_known = isinstance(error, ValueError | FoldchatError)
         why = (str(error) if is_known else f"{type(error).__name__}: {error}").rstrip(".")
         try:
-            chats = [chat] if chat else self._conversations.of_session(sender)
-            closed = next((each for each in chats if each.has_closed), None)
-            may_leak = bool(closed) and not isinstance(error, Unfoldable)
-        except FoldchatError:  # its marks cannot be read
-            closed, may_leak = None, True
+            own = [chat] if chat else self._conversations.of_session(sender)
+            if not (chat or sender.session) and fields:
+                own = [each for each in own if begins(each.chat, fields)]
+            may_leak = any(each.has_closed for each in own)
+            may_leak = may_leak or (not chat and without_closed(fields, self.chats) != fields)
+        except (FoldchatError, RecursionError):  # there is no telling
+            may_leak = True
         if may_leak:
             text = f"Not sent, since it may hold what was closed, and cannot be folded: {why}."
-            self.notice(text, "refused", closed)
+            self.notice(text, "refused", chat)
             raise Refused(text) from None
         self.notice(f"A request went on unchanged: {why}.", "passed", chat)
         return Call(body)
@@ -210,11 +214,6 @@ class Relay:
         for name, value in headers.items():
             if _CREDENTIAL.search(name) and len(key := value.rpartition(" ")[2]) >= SHORTEST_KEY:
                 self.services.gate.hold_key(key)
-
-
-def _settled() -> "asyncio.Future[str]":
-    (verdict := asyncio.Future[str]()).set_result("")
-    return verdict
 
 
 class _Turn(Call):

@@ -1,4 +1,4 @@
-"""Filing an agent's steps by what they do: an item of its to-do list opens a task, a commit ends one."""
+"""Filing an agent's steps: an item of its to-do list opens a task, and a commit ends one."""
 
 import json
 import re
