@@ -40,7 +40,7 @@ class Exchange:
         self._is_kept_alive = False
         self._call: Call | None = None
         self._reply: httpx.Response | None = None
-        self._status: int | None = None  # None until the agent has its whole answer
+        self._status: int | None = None  # None while a reply is unfinished
 
     async def run(self) -> web.StreamResponse:
         """It is cancelled when the agent hangs up."""
@@ -54,11 +54,14 @@ class Exchange:
             await self._fail(502, f"The call to {self.upstream.name} failed: {_cause(error)}.")
         except ConnectionError:
             pass  # the agent has hung up
+        except Exception as error:
+            await self._fail(500, f"A fault of its own ({type(error).__name__}) stopped the call.")
         finally:
+            if self._call:
+                with self._sparing_the_reply():
+                    self._call.finish(self._status)
             if self._reply:
                 await asyncio.shield(self._reply.aclose())
-            if self._call:
-                self._call.finish(self._status)
         return self.response
 
     async def _pass_on(self, raw: bytes, body: bytes) -> AsyncIterator[bytes]:
@@ -102,6 +105,7 @@ class Exchange:
     async def _pass_back(self, chunks: AsyncIterator[bytes]) -> None:
         reply, response = self._reply, self.response
         assert reply
+        self._status = None if reply.is_success else reply.status_code
         if not self._is_kept_alive:
             response.set_status(reply.status_code, reply.reason_phrase or None)
             encoding = reply.headers.encoding
@@ -111,7 +115,6 @@ class Exchange:
         elif not reply.is_success:
             body = _decoded(reply, await _start_of(chunks))
             await response.write(error_event(self.protocol, reply.status_code, body))
-            self._status = reply.status_code
             return
         decoder = Decoder(reply.headers.get("content-encoding", ""))
         async for chunk in chunks:
@@ -122,7 +125,8 @@ class Exchange:
                 if self._is_kept_alive:  # the headers that went out promised no compression
                     await response.write(piece)
                 if self._call:
-                    self._call.feed(piece)
+                    with self._sparing_the_reply():
+                        self._call.feed(piece)
         self._status = reply.status_code
 
     async def _fail(self, status: int, message: str, *, is_told: bool = False) -> None:
@@ -138,6 +142,14 @@ class Exchange:
                 await self.response.write(error_event(self.protocol, status, error.body))
         elif self.request.transport:
             self.request.transport.close()  # a clean end would pass for a whole reply
+
+    @contextmanager
+    def _sparing_the_reply(self) -> Iterator[None]:
+        """A fault in reading along must not cost the agent what it has paid for."""
+        try:
+            yield
+        except Exception as error:
+            self.relay.notice(f"A reply could not be recorded ({type(error).__name__}).")
 
     @contextmanager
     def _keeping_alive(self, body: bytes) -> Iterator[None]:

@@ -10,7 +10,6 @@ import os
 import socket
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -22,12 +21,13 @@ import msgspec
 from aiohttp import web
 
 from foldchat.folding.text.tokens import count_tokens
+from tests.support.core import FOLDCHAT
 from tests.support.runs import REQUEST, anthropic_step, calls
 from tests.support.terminal import Terminal
 from tests.support.wire import EVENTS, mock_upstream
 
 TOKENS, CALLS, CHUNKS, CHUNK_SECONDS = 180_000, 40, 20, 0.01
-SERVE = [sys.executable, "-m", "foldchat.app.main", "serve", "--window", "200000"]
+SERVE = [*FOLDCHAT, "serve", "--window", "200000"]
 
 
 @cache

@@ -144,6 +144,13 @@ async def test_chunks_arrive_at_once_and_hanging_up_ends_the_call(wire):
     assert wire.relay.status is None
 
 
+async def test_a_fault_in_recording_spares_the_reply(wire):
+    wire.relay.feed = wire.relay.finish = lambda _: 1 / 0
+    wire.mock.answers = [streamed(b"data: 1\n\n")]
+    assert (await wire.agent.post("/v1/messages", content=BODY)).content == b"data: 1\n\n"
+    assert "could not be recorded" in wire.relay.notices[0]
+
+
 async def test_hanging_up_before_the_reply_ends_the_call(wire):
     async def think(request):
         asking.cancel()
