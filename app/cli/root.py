@@ -25,6 +25,7 @@ COMMANDS = {
     "export": "chats:export_command",
     "replay": "replay:command",
     "serve": "serve:command",
+    "wrap": "wrap:command",
     "completion": "root:completion_command",
 }
 
