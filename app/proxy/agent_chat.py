@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from foldchat.folding.codecs.blocks import Block
+from foldchat.folding.conversation import Conversation, Given
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action, Configured, Message, Part
 from foldchat.folding.log.messages import Draft
@@ -92,18 +93,25 @@ class AgentChat(Session):
         waiting = self.chat.displaced.values()
         return "closed" in self.chat.marks.values() or any("closed" in each for each in waiting)
 
+    @property
+    def has_outgrown(self) -> bool:
+        """Whether the agent's own history is more than the window holds."""
+        return self.chat.messages.tokens > self.model.limits.input_budget(self.policy)
+
     async def take(self, incoming: Incoming) -> Draft | None:
         """Brings the chat up to the request. Returns a new message of the user's, for `plan`."""
-        self.used_at = time.monotonic()
-        is_again = self.incoming and self.incoming.given == incoming.given
+        given, count = incoming.given, self.services.counter.count
+        shared, self.used_at = self.shared_with(given), time.monotonic()
+        # The counter remembers, and lets other threads run.
+        await asyncio.to_thread(lambda: [p.size(count) for _, new in given[shared:] for p in new])
+        is_again = self.incoming and self.incoming.given == given
         self.incoming, self.is_released = incoming, bool(self.is_released and is_again)
         if self.chat.settings.get("model") != (name := self._models.named(incoming.model).name):
             self.record(Action((Configured("model", name),)))
-        start = self.shared_with(incoming.given) + MESSAGES_AT_ONCE
-        for end in range(start, len(incoming.given), MESSAGES_AT_ONCE):
-            self.sync(incoming.given[:end], replays=False)
+        for end in range(shared + MESSAGES_AT_ONCE, len(given), MESSAGES_AT_ONCE):
+            self._sync(given[:end])
             await asyncio.sleep(0)
-        return self.sync(incoming.given, replays=False)
+        return self._sync(given)
 
     def request(self, draft: Draft | None, unfolding: str | None = None) -> Request:
         """The agent's latest request as it would go now. Its body, being for show, has no keys."""
@@ -149,6 +157,11 @@ class AgentChat(Session):
 
     def refuse(self, why: str = "The user did not let this request go.") -> None:
         self._decide(why)
+
+    def _sync(self, given: Sequence[Given]) -> Draft | None:
+        """Its keys are masked already."""
+        with self._keeping():
+            return Conversation.sync(self, given, replays=False)
 
     def _decide(self, verdict: str) -> None:
         if held := self.held:

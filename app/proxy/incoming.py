@@ -97,6 +97,11 @@ class Incoming:
         is_chore = not self.has_tools and (self.room == 1 or _CHORE.search(self.system))
         return bool((kind and kind[1] != "turn") or is_chore or any(map(_ASIDE.match, said)))
 
+    @property
+    def storable(self) -> bytes:
+        """The body, without any half of an emoji."""
+        return msgspec.json.encode(self.fields)
+
     def with_history(self, items: list[Json]) -> bytes:
         return msgspec.json.encode(self.fields | {self._field: items})
 

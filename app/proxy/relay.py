@@ -113,7 +113,7 @@ class Relay:
         try:
             incoming = await self._read(protocol, body, fields)
             if is_aside or incoming.is_aside(headers) or self._lacks_tools(sender, incoming):
-                return await self._beside(sender, incoming)
+                return await self._beside(sender, incoming, is_aside)
             await self._models.prepare(incoming.model, incoming.room)
             async with self._turns[sender.session]:
                 chat = self._conversations.chat_for(sender, incoming.given)
@@ -127,7 +127,10 @@ class Relay:
         except Refused:
             raise
         except Exception as error:  # a fault of ours must not stop the agent either
-            return self._unchanged(body, fields, sender, chat, error)
+            why = self._why_unchanged(fields, sender, chat, error)
+            if not is_aside:
+                self.notice(f"A request went on unchanged: {why}.", "passed", chat)
+            return Call(body)
 
     def help(self, chat: AgentChat) -> None:
         async def work() -> None:
@@ -140,16 +143,10 @@ class Relay:
             task.add_done_callback(self._helping.discard)
 
     async def _read(self, protocol: str, body: bytes, fields: Json) -> Incoming:
-        def read() -> Incoming:
-            incoming = Incoming(protocol, body, fields)
-            for _, parts in incoming.given:  # the counter remembers, and lets other threads run
-                for part in parts:
-                    part.size(self.services.counter.count)
-            return incoming
-
-        incoming = await asyncio.to_thread(read)
-        stored = self.services.chats.database.encoded(incoming.given)  # which holds no key
-        incoming.given = decoder(list[Given]).decode(stored)
+        incoming = await asyncio.to_thread(Incoming, protocol, body, fields)
+        if self.services.gate.without_keys(text := body.decode(errors="replace")) is not text:
+            stored = self.services.chats.database.encoded(incoming.given)  # as the chat has it
+            incoming.given = decoder(list[Given]).decode(stored)
         return incoming
 
     def _lacks_tools(self, sender: Sender, incoming: Incoming) -> bool:
@@ -161,7 +158,7 @@ class Relay:
             chat.setup.tools or (chat.incoming and chat.incoming.has_tools) for chat in chats
         )
 
-    async def _beside(self, sender: Sender, incoming: Incoming) -> Call:
+    async def _beside(self, sender: Sender, incoming: Incoming, is_other_path: bool) -> Call:
         """It quotes its conversation, so it waits while that is under review."""
         if self.is_reviewing:
             await asyncio.sleep(ASIDE_DELAY)
@@ -170,9 +167,14 @@ class Relay:
                 raise Refused(why)
         near = self._conversations.nearest(sender, incoming.given)
         # One that names no known session may quote any.
-        body = body_beside(incoming, near, self._conversations.of_session(sender) or self.chats)
+        quoted = self._conversations.of_session(sender) or self.chats
+        is_left = is_other_path and near and not (near.has_closed or near.has_outgrown)
+        body = body_beside(incoming, None if is_left else near, quoted)
         if body is not incoming.body:
             body = self.services.gate.with_keys(body.decode()).encode()
+        if not is_other_path:
+            how = "as it came" if body is incoming.body else "without what is folded or closed"
+            self.notice(f"a side request went on {how}", "done", near)
         return Call(body)
 
     async def _hold(self, chat: AgentChat, draft: Draft | None) -> None:
@@ -189,9 +191,10 @@ class Relay:
         if chat.incoming is not incoming:
             raise Refused("The same request was sent again, and that one goes.")
 
-    def _unchanged(
-        self, body: bytes, fields: Json, sender: Sender, chat: AgentChat | None, error: Exception
-    ) -> Call:
+    def _why_unchanged(
+        self, fields: Json, sender: Sender, chat: AgentChat | None, error: Exception
+    ) -> str:
+        """Raises Refused if the request may hold what was closed."""
         is_known = isinstance(error, ValueError | FoldchatError)
         why = (str(error) if is_known else f"{type(error).__name__}: {error}").rstrip(".")
         try:
@@ -206,8 +209,7 @@ class Relay:
             text = f"Not sent, since it may hold what was closed, and cannot be folded: {why}."
             self.notice(text, "refused", chat)
             raise Refused(text) from None
-        self.notice(f"A request went on unchanged: {why}.", "passed", chat)
-        return Call(body)
+        return why
 
     def _hold_keys(self, headers: Mapping[str, str]) -> None:
         """So that one which a tool prints, or an error repeats, is not stored or shown either."""
@@ -276,9 +278,9 @@ class _Turn(Call):
         self._sizes = chat.last = Sizes(
             limits.estimate(chat.given_size(plan)), request.call.estimate
         )
-        messages = len(chat.chat.messages)
+        call, body = request.call, incoming.storable if plan.is_untouched else self.body
         chat.requests.add(
-            "reply", request.call.model, messages, request.call.estimate, plan.prompt, self.body
+            "reply", call.model, len(chat.chat.messages), call.estimate, plan.prompt, body
         )
 
     def _record(self) -> None:
@@ -299,9 +301,8 @@ class _Turn(Call):
     def _summary(self, status: int | None) -> str:
         said = [f"the agent sent {self._sizes.given:,} tokens, we sent {self._sizes.sent:,}"]
         if usage := self._heard.usage:
-            said.append(
-                f"billed {usage.input:,} in ({usage.cached or 0:,} cached), {usage.output or 0:,} out"
-            )
+            said.append(f"billed {usage.input:,} in, {usage.output or 0:,} out")
+            said += [f"{usage.cached:,} cached"] if usage.cached else []
         elif status is None:
             said.append("broken off")
         if status and status >= 300:

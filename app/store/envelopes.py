@@ -9,8 +9,11 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
+
+import msgspec
 
 from foldchat.folding.prompt.segments import Prompt
 
@@ -19,6 +22,8 @@ from .images import Images
 _MARK = "\ue000"  # a slot is a name between two of these; two with no name stand for one
 _SLOT = re.compile(f"{_MARK}([0-9a-f]*){_MARK}")
 _WORTH_A_SEARCH = 40
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 def stored_texts(prompt: Prompt, images: Images) -> list[str]:
@@ -28,30 +33,53 @@ def stored_texts(prompt: Prompt, images: Images) -> list[str]:
     for message in messages:
         texts += (b64encode(images.find(image.hash) or b"").decode() for image in message.images)
         for call in (step.call for step in message.steps):
-            texts.append(call.arguments)
-            for value in (call.arguments, call.opaque):
-                with suppress(ValueError, RecursionError):
-                    texts += _strings(json.loads(value))
+            texts += (call.arguments, *_strings_in(call.arguments), *_strings_in(call.opaque))
         if message.opaque:
-            with suppress(ValueError, RecursionError):
-                texts += _strings(json.loads(message.opaque.json))
+            texts += _strings_in(message.opaque.json)
     return texts
 
 
-def emptied(body: str, texts: Sequence[str]) -> str:
-    slots = {text: f"{_MARK}{_name(text)}{_MARK}" for text in texts if text}
-    value = json.loads(body)
-    whole = set(_strings(value))
-    # These may stand inside a longer string, as an image does in its URL.
-    inner = [t for t in slots if t not in whole and len(t) >= _WORTH_A_SEARCH and _MARK not in t]
-    inner.sort(key=len, reverse=True)
+class Emptier:
+    """Remembers the pieces of the last body, since the next one mostly repeats them."""
+
+    def __init__(self) -> None:
+        self._last: dict[bytes, tuple[str, set[str]]] = {}  # each emptied, and the texts it lost
+
+    def emptied(self, body: str, texts: Sequence[str]) -> str:
+        stored, last, self._last = set(filter(None, texts)), self._last, {}
+
+        def piece(raw: msgspec.Raw) -> str:
+            found = last.get(key := bytes(raw))
+            is_valid = found and found[1] <= stored
+            self._last[key] = found if found and is_valid else _emptied(json.loads(key), stored)
+            return self._last[key][0]
+
+        def field(raw: msgspec.Raw) -> str:
+            if memoryview(raw)[:1] != b"[":
+                return piece(raw)
+            return f"[{', '.join(map(piece, _ITEMS.decode(raw)))}]"
+
+        fields = _FIELDS.decode(body).items()
+        return f"{{{', '.join(f'{_emptied(key, set())[0]}: {field(raw)}' for key, raw in fields)}}}"
+
+
+def _emptied(value: Any, stored: set[str]) -> tuple[str, set[str]]:
+    taken: dict[str, str] = {}  # by its name
+
+    def slot(text: str) -> str:
+        taken[name := _name(text)] = text
+        return f"{_MARK}{name}{_MARK}"
 
     def slotted(text: str) -> str:
-        if text in slots:
-            return slots[text]
+        if text in stored:
+            return slot(text)
+        # One may stand inside a longer string, as an image does in its URL.
+        long = (each for each in stored if _WORTH_A_SEARCH <= len(each) < len(text))
+        inner = [each for each in long if each in text] if len(text) > _WORTH_A_SEARCH else []
         text = text.replace(_MARK, _MARK * 2)
-        for piece in inner if len(text) >= _WORTH_A_SEARCH else ():
-            text = text.replace(piece, slots[piece])
+        for each in sorted(inner, key=lambda each: (-len(each), each)):
+            if _MARK not in each and each in text:
+                text = text.replace(each, slot(each))
         return text
 
     def walk(value: Any) -> Any:
@@ -61,7 +89,7 @@ def emptied(body: str, texts: Sequence[str]) -> str:
             return [walk(each) for each in value]
         return slotted(value) if isinstance(value, str) else value
 
-    return json.dumps(walk(value), ensure_ascii=False)
+    return json.dumps(walk(value), ensure_ascii=False), set(taken.values())
 
 
 def filled(envelope: str, texts: Sequence[str]) -> bytes:
@@ -75,6 +103,13 @@ def filled(envelope: str, texts: Sequence[str]) -> bytes:
 
 def _name(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+@lru_cache(maxsize=4096)
+def _strings_in(text: str) -> tuple[str, ...]:
+    with suppress(ValueError, RecursionError):
+        return tuple(_strings(json.loads(text)))
+    return ()
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -12,17 +12,17 @@ from hashlib import blake2b
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from foldchat.folding.log.codec import decoder, encode
+from foldchat.folding.log.codec import decoder
 from foldchat.folding.prompt.segments import Prompt, Segment
 
 from .chat_file import ChatFile
-from .envelopes import emptied, filled, stored_texts
+from .envelopes import Emptier, filled, stored_texts
 from .images import Images
 from .packing import expanded, packed, unpacked
 
 LONGEST_CHAIN = 50
 _LISTED = "SELECT id, purpose, model, message, estimate FROM requests WHERE chat = ?"
-_SEGMENT, _PROMPT = decoder(Segment), decoder(Prompt)
+_SEGMENT = decoder(Segment)
 
 
 class SentInfo(NamedTuple):
@@ -36,27 +36,37 @@ class SentInfo(NamedTuple):
 class Requests:
     def __init__(self, file: ChatFile) -> None:
         self._database, self._chat = file.database, file.id
+        # Of the last request that was added, which the next one mostly repeats.
+        self._segments: dict[Segment, tuple[int | None, Segment]] = {}  # its id, and as stored
+        self._layouts: dict[int | None, str] = {}
+        self._emptier = Emptier()
 
     def add(
         self, purpose: str, model: str, message: int, estimate: int, prompt: Prompt, sent: bytes
     ) -> None:
         database = self._database
-        # Slots are named after the texts as they will be read back.
-        prompt = _PROMPT.decode(database.encoded(prompt))
-        envelope = emptied(database.scrub(sent.decode()), stored_texts(prompt, Images(database)))
         with database.transaction() as connection:
-            ids = [self._segment_id(connection, segment) for segment in prompt.segments]
+            known = self._segments
+            segments = {s: known.get(s) or self._stored(connection, s) for s in prompt.segments}
+            ids = [segments[segment][0] for segment in prompt.segments]
+            # Slots are named after the texts as they will be read back.
+            stored = Prompt(tuple(segments[segment][1] for segment in prompt.segments))
+            texts = stored_texts(stored, Images(database))
+            layout = (
+                f"{json.dumps(ids)}\n{self._emptier.emptied(database.scrub(sent.decode()), texts)}"
+            )
             last = connection.execute(
                 "SELECT id, chain FROM requests WHERE chat = ? ORDER BY id DESC LIMIT 1",
                 (self._chat,),
             ).fetchone()
             goes_on = last and 0 < last[1] < LONGEST_CHAIN
             chain, earlier = (last[1] + 1, self._layout(last[0])) if goes_on else (1, "")
-            layout = packed(f"{json.dumps(ids)}\n{envelope}", earlier)
-            connection.execute(
+            row = (self._chat, purpose, model, message, estimate, prompt.overhead)
+            added = connection.execute(
                 "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, '', ?, ?)",
-                (self._chat, purpose, model, message, estimate, prompt.overhead, layout, chain),
+                (*row, packed(layout, earlier), chain),
             )
+        self._segments, self._layouts = segments, {added.lastrowid: layout}
 
     def listed(self) -> list[SentInfo]:
         """Oldest first."""
@@ -88,16 +98,19 @@ class Requests:
         with self._database.failures():
             return Prompt(tuple(_SEGMENT.decode(expanded(body)) for (body,) in found), overhead)
 
-    def _segment_id(self, connection: Connection, segment: Segment) -> int | None:
-        body = encode(segment)
+    def _stored(self, connection: Connection, segment: Segment) -> tuple[int | None, Segment]:
+        body = self._database.encoded(segment)
+        stored = read if (read := _SEGMENT.decode(body)) != segment else segment
         key = (self._chat, blake2b(body, digest_size=16).digest())
         find = connection.execute("SELECT id FROM segments WHERE chat = ? AND hash = ?", key)
         if row := find.fetchone():
-            return int(row[0])
+            return row[0], stored
         insert = "INSERT INTO segments (chat, hash, body) VALUES (?, ?, ?)"
-        return connection.execute(insert, (*key, zlib.compress(body))).lastrowid
+        return connection.execute(insert, (*key, zlib.compress(body))).lastrowid, stored
 
     def _layout(self, request: int) -> str:
+        if request in self._layouts:
+            return self._layouts[request]
         rows = self._database.rows
         [(ids, envelope, chain)] = rows(
             "SELECT segments, envelope, chain FROM requests WHERE id = ?", (request,)
