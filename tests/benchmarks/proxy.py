@@ -6,6 +6,7 @@ A conversation on Messages starts at 180,000 tokens, and grows by one tool step 
 
 import argparse
 import asyncio
+import json
 import os
 import socket
 import statistics
@@ -28,55 +29,78 @@ from tests.support.wire import EVENTS, mock_upstream
 
 TOKENS, CALLS, CHUNKS, CHUNK_SECONDS = 180_000, 40, 20, 0.01
 SERVE = [*FOLDCHAT, "serve", "--window", "200000"]
+WORD = " next"
+TOOLS = ("read_file", "edit_file", "run_command", "search_files", *map("tool_{}".format, range(16)))
+FIELDS = {  # about as large as Claude Code's instructions and tools
+    "model": "claude-sonnet-5-5",
+    "max_tokens": 8000,
+    "stream": True,
+    "system": REQUEST * 150,
+    "tools": [{"name": name, "description": REQUEST * 30, "input_schema": {}} for name in TOOLS],
+}
 
 
 @cache
-def bodies(seed):
-    """Each call's body."""
+def conversation(seed):
+    """Each call's body, with the tool call that answers it."""
     messages, tokens, made = [{"role": "user", "content": f"{REQUEST} ({seed})"}], 0, []
-    fields = {"model": "claude-sonnet-5-5", "max_tokens": 8000, "stream": True}
-    names = ("read_file", "edit_file", "run_command", "search_files")
-    fields["tools"] = [{"name": name, "input_schema": {"type": "object"}} for name in names]
     for number, (name, arguments, result) in enumerate(calls(10**4, seed)):
-        result = f"{result}\n{seed}.{number}"  # no count of another text can be used again
-        messages += anthropic_step(f"{seed}_{number}", name, arguments, result)
+        result = f"{result}\n{seed}.{number}"  # so that no text's count can be used again
+        reply, results = anthropic_step(f"{seed}_{number}", name, arguments, result)
         if tokens < TOKENS:
             tokens += count_tokens(result) + count_tokens(str(arguments))
         elif len(made) <= CALLS:
-            made.append(msgspec.json.encode(fields | {"messages": messages}))
+            made.append((msgspec.json.encode(FIELDS | {"messages": messages}), reply["content"][0]))
         else:
             return made
+        reply["content"].insert(0, {"type": "text", "text": WORD * CHUNKS})
+        messages += [reply, results]
 
 
 def event(kind, **fields):
-    return b"event: %s\ndata: %s\n\n" % (
-        kind.encode(),
-        msgspec.json.encode({"type": kind} | fields),
-    )
+    data = msgspec.json.encode({"type": kind} | fields)
+    return b"event: %s\ndata: %s\n\n" % (kind.encode(), data)
+
+
+def opening():
+    block = {"type": "text", "text": ""}
+    start = event("message_start", message={"role": "assistant", "usage": {}})
+    return start + event("content_block_start", index=0, content_block=block)
+
+
+def ending(use):
+    arguments = {"type": "input_json_delta", "partial_json": json.dumps(use["input"])}
+    events = [
+        event("content_block_stop", index=0),
+        event("content_block_start", index=1, content_block=use | {"input": {}}),
+        event("content_block_delta", index=1, delta=arguments),
+        event("content_block_stop", index=1),
+        event("message_delta", delta={"stop_reason": "tool_use"}, usage={"output_tokens": 99}),
+        event("message_stop"),
+    ]
+    return b"".join(events)
 
 
 async def answer(request):
     """Its headers say when the request had arrived, and each chunk says when it left."""
     response = web.StreamResponse(headers=EVENTS | {"x-arrived": str(time.monotonic())})
     await response.prepare(request)
-    await response.write(event("message_start", message={"role": "assistant", "usage": {}}))
-    block = {"type": "text", "text": ""}
-    await response.write(event("content_block_start", index=0, content_block=block))
+    await response.write(opening())
     for _ in range(CHUNKS):
         await asyncio.sleep(CHUNK_SECONDS)
-        delta = {"type": "text_delta", "text": f"<{time.monotonic()}>"}
-        await response.write(event("content_block_delta", index=0, delta=delta))
-    ending = event("message_delta", delta={"stop_reason": "end_turn"}, usage={"output_tokens": 9})
-    await response.write(event("content_block_stop", index=0) + ending + event("message_stop"))
+        delta, left = {"type": "text_delta", "text": WORD}, f"<{time.monotonic()}>"
+        await response.write(event("content_block_delta", index=0, delta=delta, left=left))
+    seed, number = int(request.query["seed"]), int(request.query["call"])
+    await response.write(ending(conversation(seed)[number][1]))
     return response
 
 
 async def converse(url, seed, times, pause):
     headers = {"content-type": "application/json", "x-claude-code-session-id": f"run-{seed}"}
     async with aiohttp.ClientSession(headers=headers) as agent:
-        for number, body in enumerate(bodies(seed)):
-            start = time.monotonic()
-            async with agent.post(f"{url}/v1/messages", data=body) as reply:
+        for number, (body, _) in enumerate(conversation(seed)):
+            start, query = time.monotonic(), {"seed": seed, "call": number}
+            async with agent.post(f"{url}/v1/messages", params=query, data=body) as reply:
                 assert reply.status == 200, await reply.text()
                 times["call" if number else "first"].append(
                     float(reply.headers["x-arrived"]) - start
@@ -125,7 +149,7 @@ async def measure(name, url, mock):
 
 async def run(cliff, only):
     for seed in range(9):
-        bodies(seed)
+        conversation(seed)
     print("In ms: a call until the upstream has it, and a chunk until the agent has it.\n")
     print(
         "| through | at once | first call | call, p50 / p95 | chunk, p50 / p95 | kB sent | load |"
