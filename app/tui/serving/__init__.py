@@ -1,0 +1,1 @@
+"""The screen of `foldchat serve`: other agents' conversations, as they pass through."""
