@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, aclosing, suppress
@@ -72,7 +73,12 @@ def command(name: str, port: int, window: int | None, preset: str | None) -> Non
     services = Services.open(given)
     upstream = Upstream.named(name, services.settings.providers)
     relay = Relay(services, upstream.target)
-    asyncio.run(_print_calls(relay, partial(serving, relay, upstream, port), upstream.name))
+    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+        from ..tui.launch import inspect
+
+        inspect(relay, upstream, port)
+    else:
+        asyncio.run(_print_calls(relay, partial(serving, relay, upstream, port), upstream.name))
 
 
 async def _print_calls(

@@ -4,8 +4,14 @@ import asyncio
 import os
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    aclosing,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from typing import TYPE_CHECKING, Any
 
 from .. import paths
@@ -16,6 +22,11 @@ from ..session.session import Session
 
 if TYPE_CHECKING:
     from textual.screen import Screen
+
+    from ..proxy.relay import Relay
+    from ..proxy.upstream import Upstream
+
+First = Callable[[], "Screen[Any]"]  # makes the first screen
 
 # Textual holds each repaint back until its next frame, and reads this when it is imported.
 os.environ.setdefault("TEXTUAL_FPS", "1000")
@@ -54,7 +65,24 @@ def need_terminal() -> None:
         raise FoldchatError("The app needs a terminal. In a script or a pipe, use `foldchat ask`.")
 
 
-def run(services: Services, first: "Callable[[], Screen[Any]]") -> None:
+def inspect(relay: "Relay", upstream: "Upstream", port: int) -> None:
+    """Serves for as long as the app is open. A port that is in use fails before it opens."""
+    from ..proxy.server import serving
+    from .serving.screen import ServeScreen
+
+    @asynccontextmanager
+    async def served() -> AsyncIterator[First]:
+        async with serving(relay, upstream, port) as url:
+            yield lambda: ServeScreen(relay, url, upstream)
+
+    _run(relay.services, served())
+
+
+def run(services: Services, first: First) -> None:
+    _run(services, nullcontext(first))
+
+
+def _run(services: Services, prepared: AbstractAsyncContextManager[First]) -> None:
     from .app import FoldchatApp
     from .terminal.repairs import repair_terminal
     from .terminal.signals import Ending
@@ -62,15 +90,13 @@ def run(services: Services, first: "Callable[[], Screen[Any]]") -> None:
     ending = Ending()
 
     async def main() -> Exception | None:
-        try:
+        async with aclosing(services), prepared as first:
             app = FoldchatApp(services.settings, first)
             ending.watch(lambda: app.call_later(app.leave_and_exit))
             await app.run_async()
             if app.unsaved and not app.crash:
                 return FoldchatError(f"Quit without saving {app.unsaved}: the chat store failed.")
             return app.crash
-        finally:
-            await services.aclose()
 
     repair_terminal()
     # While a thread imports or counts, a key waits this long for the interpreter at each step.

@@ -68,7 +68,7 @@ class ServeScreen(SessionScreen):
         text = guide.connecting(self._url, self._upstream.protocol)
         self._guide.set_rows([Row("guide", "task", (("Connect an agent", "bold primary"),), text)])
         self.relay.watchers.append(self._heard)
-        self.choose(None)
+        self.choose(next((chat for chat in self.relay.chats if chat.incoming), None))
         self.set_interval(0.5, self._show_overview)  # for the time that a request has waited
         self.work(self._warm_up)
 
