@@ -1,6 +1,7 @@
 """`foldchat serve`: stand between a coding agent and its provider."""
 
 import asyncio
+import gc
 import signal
 import sys
 import time
@@ -88,6 +89,8 @@ async def _print_calls(
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     relay.watchers.append(_print)
+    relay.services.counter.count("ready")  # so that no call waits for the vocabulary
+    gc.freeze()  # nor for a collection to go through all that was imported
     async with aclosing(relay.services), serving() as url:
         notice(f"Serving on {url}, for {upstream}. Start an agent with `foldchat wrap AGENT`.")
         await stopped.wait()

@@ -127,6 +127,8 @@ class Exchange:
                 if self._call:
                     with self._sparing_the_reply():
                         self._call.feed(piece)
+            if self._is_kept_alive and decoder.has_failed:
+                raise httpx.DecodingError("")
         self._status = reply.status_code
 
     async def _fail(self, status: int, message: str, *, is_told: bool = False) -> None:
