@@ -19,15 +19,11 @@ tree, the log or the transcript.
 """
 
 
-def connecting(url: str, protocol: str) -> str:
-    """As Markdown. `protocol` is the upstream's, or empty if that is unknown."""
-    agent, others = "claude", "codex, opencode or pi"
-    if protocol == "anthropic":
-        others = "opencode or pi"
-    elif protocol:
-        agent, others = "codex", "opencode or pi"
+def connecting(url: str, upstream: str) -> str:
+    """As Markdown."""
+    agent, other = ("codex", "claude") if "openai" in upstream else ("claude", "codex")
     return f"""\
-In another terminal, start {agent} through foldchat (or {others}):
+In another terminal, start {agent}, {other}, opencode or pi through foldchat:
 
 ```sh
 foldchat wrap {agent}

@@ -65,7 +65,7 @@ class ServeScreen(SessionScreen):
         yield from (self.held, self.composer, self.last_call, self.meter, self.key_bar)
 
     def on_mount(self) -> None:
-        text = guide.connecting(self._url, self._upstream.protocol)
+        text = guide.connecting(self._url, self._upstream.name)
         self._guide.set_rows([Row("guide", "task", (("Connect an agent", "bold primary"),), text)])
         self.relay.watchers.append(self._heard)
         self.choose(next((chat for chat in self.relay.chats if chat.incoming), None))
