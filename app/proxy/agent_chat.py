@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from foldchat.folding.codecs.blocks import Block
 from foldchat.folding.conversation import Conversation, Given
 from foldchat.folding.log.chat import Chat
-from foldchat.folding.log.events import Action, Configured, Message, Part
+from foldchat.folding.log.events import Action, Configured, Marked, Message, Part
+from foldchat.folding.log.ids import message_ref
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning.milestones import file_step
 from foldchat.folding.planning.planner import Plan
@@ -28,6 +29,7 @@ from ..turn.helper import Helper
 from .incoming import Incoming
 from .models import Models
 
+SHORTEST = 8  # characters. A shorter text is no sign of where it came from
 MESSAGES_AT_ONCE = 10  # of a long history that is new, so that other conversations get their turn
 
 
@@ -64,6 +66,7 @@ class AgentChat(Session):
         self.session = self.chat.settings.get("session", "")
         self.parent: AgentChat | None = None
         self.incoming: Incoming | None = None
+        self.before: Chat | None = None  # until its first request, the chat that it follows on
         self.last: Sizes | None = None
         self.held: Held | None = None
         self.is_released = False  # whether the user has let the latest request go
@@ -89,11 +92,6 @@ class AgentChat(Session):
         )
 
     @property
-    def has_closed(self) -> bool:
-        waiting = self.chat.displaced.values()
-        return "closed" in self.chat.marks.values() or any("closed" in each for each in waiting)
-
-    @property
     def has_outgrown(self) -> bool:
         """Whether the agent's own history is more than the window holds."""
         return self.chat.messages.tokens > self.model.limits.input_budget(self.policy)
@@ -108,10 +106,12 @@ class AgentChat(Session):
         self.incoming, self.is_released = incoming, bool(self.is_released and is_again)
         if self.chat.settings.get("model") != (name := self._models.named(incoming.model).name):
             self.record(Action((Configured("model", name),)))
+        before, self.before = self.before or self.chat, None
         for end in range(shared + MESSAGES_AT_ONCE, len(given), MESSAGES_AT_ONCE):
             self._sync(given[:end])
             await asyncio.sleep(0)
-        return self._sync(given)
+        draft = self._sync(given)
+        return draft if before is self.chat else self._closed_again(before, shared, draft)
 
     def request(self, draft: Draft | None, unfolding: str | None = None) -> Request:
         """The agent's latest request as it would go now. Its body, being for show, has no keys."""
@@ -162,6 +162,28 @@ class AgentChat(Session):
         """Its keys are masked already."""
         with self._keeping():
             return Conversation.sync(self, given, replays=False)
+
+    def _closed_again(self, before: Chat, start: int, draft: Draft | None) -> Draft | None:
+        """An agent may wrap a message or join it to another, so that its mark cannot find it."""
+        closed, known = list[str](), set[str]()
+        for message in before.messages[start:]:
+            if not before.is_closed(message.id):
+                known.update(part.text for part in message.parts)
+            elif len(message.text) >= SHORTEST:
+                closed.append(message.text)
+
+        def repeats(part: Part) -> bool:
+            return not part.call and part.text not in known and any(t in part.text for t in closed)
+
+        if draft and any(map(repeats, draft.parts)):
+            self.add(draft)
+            draft = None
+        parts = self.chat.open_parts(range(start + 1, self.chat.messages.next_id))
+        found = ((number, index) for number, index, part in parts if repeats(part))
+        if refs := tuple(message_ref(*place) for place in found):
+            why = "it repeats what you closed"
+            self.record(Action((Marked(refs, "closed"),), "close", why, refs[0], by="user"))
+        return draft
 
     def _decide(self, verdict: str) -> None:
         if held := self.held:

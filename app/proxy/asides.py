@@ -11,17 +11,16 @@ from foldchat.folding.effects import strings_in
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Part
 
-from .agent_chat import AgentChat
+from .agent_chat import SHORTEST, AgentChat
 from .conversations import likeness
 from .incoming import Incoming
 
 T = TypeVar("T")
 CLOSED = "[closed]"
-SHORTEST = 8  # characters. A shorter line is no sign of where it came from
 _IDS = ("type", "role", "id", "call_id", "tool_use_id", "tool_call_id", "name", "signature")
 
 
-def body_beside(incoming: Incoming, near: AgentChat | None, chats: Iterable[AgentChat]) -> bytes:
+def body_beside(incoming: Incoming, near: AgentChat | None, chats: Iterable[Chat]) -> bytes:
     """With nothing closed. It is folded like its conversation, to fit and to find the cache."""
     items = incoming.items
     if near and likeness(near.chat, incoming.given):
@@ -35,10 +34,14 @@ def body_beside(incoming: Incoming, near: AgentChat | None, chats: Iterable[Agen
     return incoming.body if items == incoming.items else incoming.with_history(items)
 
 
-def without_closed(value: T, chats: Iterable[AgentChat]) -> T:
-    for each in chats:
-        if "closed" in each.chat.marks.values():
-            value = _Closed(each.chat).out_of(value)
+def has_closed(chat: Chat) -> bool:
+    return "closed" in chat.marks.values() or any("closed" in m for m in chat.displaced.values())
+
+
+def without_closed(value: T, chats: Iterable[Chat]) -> T:
+    for chat in chats:
+        if "closed" in chat.marks.values():
+            value = _Closed(chat).out_of(value)
     return value
 
 

@@ -33,21 +33,34 @@ class Conversations:
         self.open: list[AgentChat] = []  # newest first
         for info in reversed(self._store.matching("serve *")[:REOPENED]):
             with suppress(InUse):
-                self._opened(info)
+                if not models.serves(self._opened(info).chat.settings.get("model", "")):
+                    self.open.pop(0).file.close()  # another `serve` may be wanting it
 
     def of_session(self, sender: Sender, history: Sequence[Given] = ()) -> list[AgentChat]:
         """Latest first. With no session, those that begin as the history does, or else all."""
         if not (sender.session or history):
             return [chat for chat in self.open if not chat.session]
         opening = "*" if sender.session else _opening(history)
-        return list(map(self._opened, self._store.matching(f"serve {sender.session} {opening}")))
+        chats = []
+        for info in self._store.matching(f"serve {sender.session} {opening}"):
+            with suppress(InUse):  # the conversation then goes on in a fork
+                chats.append(self._opened(info))
+        return chats
+
+    def logs_of(self, sender: Sender) -> list[Chat]:
+        """For their marks, so with those that another foldchat has open."""
+        own = [each.chat for each in self.of_session(sender)]
+        return own + self._unopened(f"serve {sender.session} *") if sender.session else own
 
     def nearest(self, sender: Sender, history: Sequence[Given]) -> AgentChat | None:
         """The one that the history goes on with, or else the one that shares most with it."""
 
         def rank(each: AgentChat) -> tuple[int, bool]:
+            """The next message may be one that it only awaits. In doubt, a closed one counts."""
             alike = likeness(each.chat, history)
-            return alike, alike >= _confirmed(each.chat)
+            goes_on = alike >= _confirmed(each.chat)
+            is_closed = bool(alike) and not each.chat.is_intact([alike])
+            return alike + (goes_on or is_closed), goes_on
 
         return max(self.of_session(sender, history), key=rank, default=None)
 
@@ -63,12 +76,11 @@ class Conversations:
 
     def _begin(self, sender: Sender, history: Sequence[Given], near: AgentChat | None) -> AgentChat:
         """A fork takes over its original's past. Any history keeps the marks of what it repeats."""
-        kin = [each.chat for each in self.open if each is near or _overlaps(each.chat, history)]
+        others = [each.chat for each in self.open]
         if len(history) > 1:
-            stored = self._store.matching(f"serve * {_opening(history)}")[:REOPENED]
-            known = {each.file.id for each in self.open}
-            chats = (Chat(self._store.log(info)) for info in stored if info.id not in known)
-            kin += (chat for chat in chats if _overlaps(chat, history))
+            others += self._unopened(f"serve * {_opening(history)}")
+        own = self.logs_of(sender) if sender.session else [near.chat] if near else []
+        kin = own + [chat for chat in others if _overlaps(chat, history)]
         source = max(kin, key=lambda chat: likeness(chat, history), default=Chat())
         shared = likeness(source, history)
         log = list(map(unbilled, rewound(source, shared).log)) if shared else []
@@ -83,7 +95,14 @@ class Conversations:
         title = next((task.title for task in source.tasks.values()), "") if shared else ""
         fingerprint = f"serve {sender.session} {_opening(history)}"
         name = self._store.next_name().replace("chat", sender.agent)
-        return self._opened(self._store.create(name, title, log, fingerprint))
+        begun = self._opened(self._store.create(name, title, log, fingerprint))
+        begun.before = own[0] if own and sender.session else None
+        return begun
+
+    def _unopened(self, pattern: str) -> list[Chat]:
+        known = {each.file.id for each in self.open}
+        stored = [info for info in self._store.matching(pattern) if info.id not in known]
+        return [Chat(self._store.log(info)) for info in stored[:REOPENED]]
 
     def _set_aside(self, each: AgentChat, kept: int) -> None:
         """The exchanges that a rewind takes back become a chat of their own."""

@@ -34,6 +34,7 @@ _ASIDE = re.compile(
 _CHORE = re.compile(
     r"title generator|Generate a [^.\n]{0,60}title|context summarization assistant"
     r"|tasked with summarizing conversations|new conversation topic"
+    r"|Act as an expert (?:software developer|code analyst)"  # aider, which reorders its history
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -60,7 +61,7 @@ class Sender:
 class Incoming:
     """Raises ValueError for a body that holds no history."""
 
-    def __init__(self, protocol: str, body: bytes, fields: Json) -> None:
+    def __init__(self, protocol: str, body: bytes, fields: Json, sender: Sender) -> None:
         self.protocol, self.body, self.fields = protocol, body, fields
         codec, self._field = _SHAPES[protocol]
         items = fields.get(self._field)
@@ -71,7 +72,7 @@ class Incoming:
         if not isinstance(items, list):
             raise ValueError(f"it has no list of `{self._field}`")
         self.items: list[Json] = items
-        self.history = History(items, codec)
+        self.history = History(items, codec, is_merged=sender.agent == "claude")
         self.given = self.history.given
         if not self.given:
             raise ValueError("it has no message")

@@ -41,6 +41,9 @@ class Models:
             self._known[name] = AgentModel(target, config, services.flags.window, store)
         return self._known[name]
 
+    def serves(self, full_name: str) -> bool:
+        return full_name.startswith(f"{self._upstream.provider_name}/")
+
     async def prepare(self, name: str, room: int) -> None:
         """The price table takes a moment to read, once for each model."""
         model = self.named(name)

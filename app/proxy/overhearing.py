@@ -49,7 +49,7 @@ class Overheard:
 
     def _read(self, data: bytearray) -> None:
         event = fields_in(bytes(data))
-        with suppress(ValueError, Excess, ProviderError):
+        with suppress(ValueError, RecursionError, Excess, ProviderError):
             is_done = data.strip() == b"[DONE]"
             self._said += self._reader.end() if is_done else self._reader.feed(event)
         output: Any = field_of(event, "response", "output") or event.get("output")

@@ -25,7 +25,7 @@ from ..session.services import Services
 from ..usage import accounts
 from ..usage.calibration import Size
 from .agent_chat import AgentChat, Held, Sizes
-from .asides import begins, body_beside, without_closed
+from .asides import begins, body_beside, has_closed, without_closed
 from .conversations import Conversations
 from .incoming import Incoming, Sender, fields_in
 from .models import Models
@@ -111,7 +111,7 @@ class Relay:
         fields = await asyncio.to_thread(fields_in, body)
         sender, chat = Sender.of(headers, fields), None
         try:
-            incoming = await self._read(protocol, body, fields)
+            incoming = await self._read(protocol, body, fields, sender)
             if is_aside or incoming.is_aside(headers) or self._lacks_tools(sender, incoming):
                 return await self._beside(sender, incoming, is_aside)
             await self._models.prepare(incoming.model, incoming.room)
@@ -142,8 +142,8 @@ class Relay:
             self._helping.add(task := asyncio.create_task(work()))
             task.add_done_callback(self._helping.discard)
 
-    async def _read(self, protocol: str, body: bytes, fields: Json) -> Incoming:
-        incoming = await asyncio.to_thread(Incoming, protocol, body, fields)
+    async def _read(self, protocol: str, body: bytes, fields: Json, sender: Sender) -> Incoming:
+        incoming = await asyncio.to_thread(Incoming, protocol, body, fields, sender)
         if self.services.gate.without_keys(text := body.decode(errors="replace")) is not text:
             stored = self.services.chats.database.encoded(incoming.given)  # as the chat has it
             incoming.given = decoder(list[Given]).decode(stored)
@@ -167,8 +167,8 @@ class Relay:
                 raise Refused(why)
         near = self._conversations.nearest(sender, incoming.given)
         # One that names no known session may quote any.
-        quoted = self._conversations.of_session(sender) or self.chats
-        is_left = is_other_path and near and not (near.has_closed or near.has_outgrown)
+        quoted = self._conversations.logs_of(sender) or [each.chat for each in self.chats]
+        is_left = is_other_path and near and not (has_closed(near.chat) or near.has_outgrown)
         body = body_beside(incoming, None if is_left else near, quoted)
         if body is not incoming.body:
             body = self.services.gate.with_keys(body.decode()).encode()
@@ -198,11 +198,11 @@ class Relay:
         is_known = isinstance(error, ValueError | FoldchatError)
         why = (str(error) if is_known else f"{type(error).__name__}: {error}").rstrip(".")
         try:
-            own = [chat] if chat else self._conversations.of_session(sender)
+            own = [chat.chat] if chat else self._conversations.logs_of(sender)
             if not (chat or sender.session) and fields:
-                own = [each for each in own if begins(each.chat, fields)]
-            may_leak = any(each.has_closed for each in own)
-            may_leak = may_leak or (not chat and without_closed(fields, self.chats) != fields)
+                own = [each for each in own if begins(each, fields)]
+            others = () if chat else (each.chat for each in self.chats)
+            may_leak = any(map(has_closed, own)) or without_closed(fields, others) != fields
         except (FoldchatError, RecursionError):  # there is no telling
             may_leak = True
         if may_leak:

@@ -101,10 +101,19 @@ def _size(block: Block) -> int:
 
 
 class History:
-    """Raises ValueError for a list that is no history."""
+    """Raises ValueError for a list that is no history.
 
-    def __init__(self, items: Sequence[Mapping[str, Any]], codec: Codec | None = None) -> None:
-        self.codec = codec or codec_of(items)
+    `is_merged` is for a client that makes one message of the user's turns that got no reply.
+    """
+
+    def __init__(
+        self,
+        items: Sequence[Mapping[str, Any]],
+        codec: Codec | None = None,
+        *,
+        is_merged: bool = False,
+    ) -> None:
+        self.codec, self._is_merged = codec or codec_of(items), is_merged
         self.lead: list[Block] = []  # the instructions before the first message
         self.entries: list[Entry] = []
         self._waiting: list[tuple[Block, Part]] = []  # for the user's next message
@@ -154,7 +163,8 @@ class History:
     def _entry_for(self, block: Block) -> Entry:
         last = self.entries[-1] if self.entries else None
         if block.role == "user":
-            if not (last and last.source is block.source):
+            is_next = last and self._is_merged and block.kind == "text" and last.parts[0].text
+            if is_next or not (last and last.source is block.source):
                 last = self._begin("user")
                 last.source = block.source
             return last

@@ -1,0 +1,365 @@
+import asyncio
+import json
+
+import pytest
+
+from foldchat.app.providers.catalog import resolve
+from foldchat.app.proxy.relay import Refused, Relay
+from foldchat.app.session.services import Flags, Services
+from foldchat.folding.text.tokens import count_tokens
+from tests.support import agents
+from tests.support.agents import text
+from tests.support.relaying import CLAUDE, PI, PROTOCOLS, body_of, mark, reply, send, step, talk
+
+SECRET = "The launch code is heliotrope-nine"
+STORY = talk("Fix the parser", "It is fixed.", SECRET, "Understood.", "Now the lexer")
+CODE = "\n".join(f"value_{n} = compute({n})" for n in range(150))
+
+
+@pytest.fixture
+async def start():
+    """Starts a relay as a new run would. A request that cannot be planned fails the test."""
+    relays = []
+
+    def start(may_pass=False, upstream="anthropic", **flags):
+        for earlier in relays:
+            earlier.close()
+        services = Services.open(Flags(**{"window": 100_000} | flags))
+        relay = Relay(services, resolve(upstream, None, services.settings.providers))
+        relay._models.named("m").is_described = True  # the price table is slow to read
+        relay.told, relay.may_pass = [], may_pass
+        relay.watchers.append(lambda chat, notice: relay.told.append(notice))
+        relays.append(relay)
+        return relay
+
+    yield start
+    for relay in relays:
+        relay.close()
+        await relay.services.aclose()
+        assert relay.may_pass or not told(relay, "passed")
+
+
+def told(relay, kind):
+    return [notice.text for notice in relay.told if notice.kind == kind]
+
+
+def stored(relay):
+    chats = relay.services.chats
+    logs = {info.name: chats.log(info) for info in chats.listed()}
+    events = {name: [e for action in log for e in action.events] for name, log in logs.items()}
+    return {name: [e.text for e in each if hasattr(e, "role")] for name, each in events.items()}
+
+
+async def with_secret_closed(relay, headers=CLAUDE):
+    await send(relay, STORY, headers=headers)
+    mark(relay.chats[0], "m3")
+
+
+async def held(relay, items):
+    count = len(told(relay, "held"))
+    waiting = asyncio.create_task(send(relay, items))
+    while len(told(relay, "held")) == count:
+        await asyncio.sleep(0.005)
+    return waiting
+
+
+# What is sent
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+async def test_a_history_past_the_window_stays_valid_and_only_it_changes(start, protocol, seed):
+    relay, shape, last = start(window=16_000), PROTOCOLS[protocol], []
+    field = "input" if protocol == "responses" else "messages"
+    for items in agents.requests(shape, seed, 30):
+        sent = await send(relay, items, headers={"session-id": "s"}, protocol=protocol)
+        [chat], given = relay.chats, body_of(items, protocol)
+        if not chat.chat.fold_count() and not chat.chat.folds.cuts:
+            assert sent == given
+        assert json.loads(sent) | {field: []} == json.loads(given) | {field: []}
+        agents.CHECKS[shape](now := json.loads(sent)[field])
+        assert chat.last.sent <= 16_000
+        if chat.chat.folds.rewritten < len(chat.chat.messages):
+            assert now[: len(last)] == last
+        last = now[:-2]  # the cache marker moves on
+    assert chat.last.given > 16_000
+
+
+async def test_the_budget_counts_tools_and_instructions_and_stubs_name_no_tool_of_ours(start):
+    relay, items = start(window=9_000), talk("Read them all")
+    tools = [{"name": "read", "description": CODE, "input_schema": {}}]
+    for number in range(12):
+        items += step(f"c{number}", CODE)
+        sent = await send(relay, items, system=[text(CODE * 2)], tools=tools)
+        assert count_tokens(sent.decode().replace("\\n", "\n")) < 9_000
+        assert b"recall" not in sent and b"UNFOLD" not in sent
+    assert b"no longer in your context" in sent
+
+
+async def test_the_window_and_prices_follow_the_requests_model(start):
+    relay = start(window=None)
+    await send(relay, talk("Hello"), "Hi.", model="claude-haiku-4-5")
+    [chat] = relay.chats
+    assert chat.model.window == (200_000, "genai-prices") and chat.chat.calls[-1].cost > 0
+
+
+async def test_the_preset_full_only_watches(start):
+    relay, items = start(window=1_000, preset="full"), talk("Read") + step("a", CODE)
+    assert await send(relay, items) == body_of(items)
+    assert relay.chats[0].last.given > 1_000
+
+
+async def test_half_an_emoji_is_no_obstacle(start):
+    relay, items = start(), [*STORY, *step("a", "cut at \ud83d")]
+    assert await send(relay, items) == body_of(items)
+    mark(relay.chats[0], "m3")
+    assert b"heliotrope" not in await send(relay, items)
+
+
+# The record
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+async def test_usage_and_the_last_reply_are_stored(start, protocol, is_streamed):
+    relay, body = start(), body_of(talk("Hello"), protocol)
+    call, answer = await relay.prepare(protocol, PI, body), reply("Grüß", protocol, is_streamed)
+    for at in range(0, len(answer), 3):
+        call.feed(answer[at : at + 3])
+    call.finish(200)
+    [chat] = (relay := start()).chats
+    assert [(c.input, c.cached, c.output) for c in chat.chat.calls] == [(1000, 400, 7)]
+    assert stored(relay) == {"pi-1": ["Hello", "Grüß"]}
+    assert json.loads(chat.request(None).body) == json.loads(body)
+
+
+async def test_the_commands_work_on_a_served_chat(start, cli):
+    relay = start()
+    await with_secret_closed(relay)
+    await send(relay, STORY, "The lexer is done.")
+    await send(relay, talk("Fix the parser", "It is fixed.", "Otherwise"), "Very well.")
+    for name, said in (("claude-1", "Very well."), ("claude-1-rewound", "The lexer is done.")):
+        assert name in (await asyncio.to_thread(cli, "chats")).out
+        assert (await asyncio.to_thread(cli, "stats", name)).status == 0
+        assert said in (await asyncio.to_thread(cli, "export", name)).out
+
+
+async def test_a_credential_is_never_stored_and_text_that_holds_it_is_sent_as_it_came(start, home):
+    relay, key = start(), "sk-ant-0123456789abcdefghij"
+    headers, items = CLAUDE | {"authorization": f"Bearer {key}"}, STORY + step("a", f"KEY={key}")
+    await send(relay, items, headers=headers)
+    mark(chat := relay.chats[0], "m3")
+    assert key.encode() in await send(relay, items, headers=headers)
+    sent = b"".join(chat.requests.read(each)[1] for each in chat.requests.listed())
+    assert key not in f"{sent}{chat.chat.log}{chat.request(None).body}{relay.told}"
+
+
+async def test_tasks_are_named_from_the_to_do_list_and_commits(start):
+    def todo(id, item):
+        return step(id, name="TodoWrite", todos=[{"content": item, "status": "in_progress"}])
+
+    commit = "git add . && git commit -qm \"$(cat <<'EOF'\nRepair the parser\n\nWhy.\nEOF\n)\""
+    items = talk("Have a look") + step("a", name="Bash", command=commit) + talk("", "Done.")[1:]
+    items += talk("Next, speed up the exporter module") + todo("b", "Profile it") + step("c")
+    await send(relay := start(), items + todo("d", "Profile it") + todo("e", "Cache rows"))
+    tasks = relay.chats[0].chat.tasks
+    assert [(task.title, task.state) for task in tasks.values() if task.id != 2] == [
+        ("Repair the parser", "closed"),
+        ("Profile it", "closed"),
+        ("Cache rows", "active"),
+    ]
+    assert tasks.of_messages == [1, 1, 1, 2, 3, 3, 3, 4]
+
+
+async def test_the_helper_model_names_a_task(start, home, server):
+    configure(home, server, 'helper_model = "mock/small"')
+    server.say("[//]: # (task: Mend the parser | done | It skips comments.)")
+    await send(relay := start(), talk("Have a look"), "The parser now skips comments.")
+    await asyncio.gather(*relay._helping)
+    assert relay.chats[0].file.title == "Mend the parser"
+
+
+# Telling conversations apart
+
+
+async def test_a_subagent_a_retry_and_a_restart(start):
+    await with_secret_closed(relay := start())
+    await send(relay, STORY[:1], "Looked.", CLAUDE | {"x-claude-code-agent-id": "a"})
+    assert relay.chats[0].parent is relay.chats[1]
+    first = await send(relay, STORY, "Lost on its way.")
+    assert await send(relay := start(), STORY, "Done.") == first and b"heliotrope" not in first
+    assert stored(relay) == {
+        "claude-1": [*(item["content"] for item in STORY), "Done."],
+        "claude-2": ["Fix the parser", "Looked."],
+    }
+
+
+async def test_two_sessions_that_begin_alike_and_give_no_id(start):
+    relay, other = start(), talk("Fix the parser", "It is fixed.", "Thanks", "Welcome.", "Bye")
+    await with_secret_closed(relay, PI)
+    for count in (1, 3, 5):
+        assert await send(relay, other[:count], headers=PI) == body_of(other[:count])
+        assert b"heliotrope" not in await send(relay, STORY, headers=PI)
+    assert sorted(stored(relay).values()) == [[m["content"] for m in t] for t in (other, STORY)]
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+@pytest.mark.parametrize(
+    "headers, items",
+    [
+        (CLAUDE | {"x-claude-code-session-id": "fork"}, [*STORY[:4], *talk("Another way")]),
+        (CLAUDE, talk("A summary of it all", "Noted.") + STORY[2:]),
+        (CLAUDE, [*STORY[:2], {"role": "user", "content": [text(SECRET + "\n"), text("Go on")]}]),
+        (CLAUDE, [*STORY[:2], *talk(f"Queued: {SECRET}", "Understood.", "Now the lexer")]),
+    ],
+    ids=["fork", "compacted", "merged", "wrapped"],
+)
+async def test_what_was_closed_stays_out_of_a_changed_history(start, headers, items, is_restarted):
+    await with_secret_closed(relay := start())
+    relay = start() if is_restarted else relay
+    sent = (await send(relay, items, headers=headers)).decode()
+    last = items[-1]["content"]
+    assert "heliotrope" not in sent and (last if isinstance(last, str) else "Go on") in sent
+    assert any("Understood." in messages for messages in stored(relay).values())
+    assert b"heliotrope" not in await send(relay, STORY)
+
+
+async def test_a_first_message_that_was_closed_stays_out_when_it_is_joined_to_the_next(start):
+    await send(relay := start(), talk(SECRET), headers=(headers := {"session-id": "s"}))
+    mark(relay.chats[0], "m1")
+    joined = talk([text(SECRET), text("Go on")], "Yes?", "Fix it")
+    assert b"heliotrope" not in await send(relay, joined, headers=headers)
+
+
+async def test_a_chat_that_is_open_elsewhere_goes_on_in_a_fork(start):
+    await with_secret_closed(relay := start())
+    relay.close()
+    elsewhere, relay = relay.services.chats.open("claude-1"), start()
+    assert b"heliotrope" not in await send(
+        relay, talk(f"A title for {SECRET}"), max_tokens=1, tools=[]
+    )
+    assert b"heliotrope" not in await send(relay, STORY)
+    elsewhere.close()
+
+
+async def test_a_compacted_history_with_no_id_keeps_its_marks(start):
+    relay, read = start(), step("call_0123456789abcdef", SECRET, path="docs/the_plans.md")
+    await send(relay, talk("Read the plans") + read, headers=PI)
+    mark(relay.chats[0], "m2")
+    assert b"heliotrope" not in await send(
+        start(), talk("A summary") + read + step("b"), headers=PI
+    )
+
+
+@pytest.mark.parametrize(
+    "headers, items, fields",
+    [
+        (CLAUDE, talk(f"Name this chat: {SECRET}"), {"tools": []}),
+        (CLAUDE, [*STORY[:4], *talk("CRITICAL: Respond with TEXT ONLY. Summarise.")], {}),
+        (CLAUDE | {"x-codex-turn-metadata": '{"request_kind":"compaction"}'}, STORY, {}),
+        (
+            PI,
+            talk(f"<conversation>\n[User]: {SECRET[:-3]}\n[truncated]\n</conversation>"),
+            {"tools": [], "system": "You are a context summarization assistant."},
+        ),
+    ],
+    ids=["title", "claude", "codex", "pi"],
+)
+async def test_a_side_request_changes_no_chat_and_holds_nothing_closed(
+    start, headers, items, fields
+):
+    await send(relay := start(), STORY, headers=headers if headers is PI else CLAUDE)
+    assert await send(relay, items, "Hm.", headers, **fields) == body_of(items, **fields)
+    mark(relay.chats[0], "m3")
+    before = stored(relay)
+    assert b"heliotrope" not in await send(relay := start(), items, "Hm.", headers, **fields)
+    assert stored(relay) == before
+
+
+async def test_a_count_leaves_out_what_was_closed(start):
+    await with_secret_closed(relay := start())
+    call = await relay.prepare("anthropic", CLAUDE, body_of(STORY), is_aside=True)
+    assert b"heliotrope" not in call.body and b"lexer" in call.body
+
+
+# When it goes wrong
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"\xff not JSON",
+        body_of([*STORY, {"role": "wizard"}]),
+        body_of(STORY, previous_response_id="r"),
+        body_of([*STORY[:4], *talk(CODE * 9)]),
+    ],
+    ids=["bytes", "role", "previous", "size"],
+)
+@pytest.mark.parametrize("headers", [CLAUDE, PI], ids=["id", "none"])
+async def test_what_cannot_be_folded_passes_unless_something_is_closed(start, body, headers):
+    relay = start(may_pass=True, window=4_000)
+    await send(relay, STORY[:3], headers=headers)
+    assert (await relay.prepare("anthropic", headers, body)).body == body
+    assert len(told(relay, "passed")) == 1
+    mark(relay.chats[0], "m3")
+    with pytest.raises(Refused, match="closed"):
+        await relay.prepare("anthropic", headers, body)
+    other = body_of([*talk("Something else"), {"role": "wizard"}])
+    assert (await relay.prepare("anthropic", PI, other)).body == other
+
+
+async def test_refused_thinking_is_left_out_from_then_on(start):
+    await with_secret_closed(relay := start())
+    await send(relay, STORY)
+    call = await relay.prepare("anthropic", CLAUDE, body_of(STORY + step("a")))
+    error = b'{"error": {"message": "Invalid `signature` in `thinking` block"}}'
+    assert b"Hmm" in call.body and call.mended(400, b"No such model") is None
+    mended = json.loads(call.mended(400, error))["messages"]
+    later = json.loads(await send(start(), STORY + step("a") + step("b")))["messages"]
+    assert "Hmm" not in str(mended) and later == mended + step("b")
+
+
+async def test_a_refused_size_is_mended_from_then_on(start):
+    items = talk("Read them all") + [m for n in range(12) for m in step(f"c{n}", CODE)]
+    call = await start().prepare("anthropic", CLAUDE, body_of(items))
+    assert call.body == body_of(items)
+    mended = call.mended(400, b"prompt is too long: 13000 tokens > 8000 maximum")
+    later = await send(start(), items + step("z"))
+    assert max(count_tokens(each.decode()) for each in (mended, later)) < 8_000
+
+
+# Review
+
+
+async def test_a_held_request_goes_as_it_was_inspected(start):
+    (relay := start()).is_reviewing = True
+    waiting = await held(relay, STORY)
+    [chat] = relay.chats
+    assert chat.request(None).body == body_of(STORY)
+    mark(chat, "m3")
+    inspected = chat.request(None).body
+    chat.release()
+    assert await waiting == inspected and b"heliotrope" not in inspected
+    assert await send(relay, STORY) == inspected  # as after the provider's 529
+
+
+@pytest.mark.parametrize("is_released_meanwhile", [False, True])
+async def test_a_resent_request_is_the_same_one(start, is_released_meanwhile):
+    (relay := start()).is_reviewing = True
+    (await held(relay, STORY)).cancel()
+    [chat] = relay.chats
+    mark(chat, "m3")
+    again = asyncio.create_task(send(relay, STORY))
+    await asyncio.sleep(0 if is_released_meanwhile else 0.05)
+    chat.release()
+    assert b"heliotrope" not in await again
+    assert len(told(relay, "held")) == len(chat.requests.listed()) == 1
+
+
+async def test_a_request_is_refused_by_the_user_or_for_a_later_one(start):
+    (relay := start()).is_reviewing = True
+    first, second = await held(relay, STORY[:3]), await held(relay, STORY)
+    relay.chats[0].refuse()
+    for waiting, why in ((first, "later request"), (second, "did not let")):
+        with pytest.raises(Refused, match=why):
+            await waiting
