@@ -50,10 +50,11 @@ class Decoder:
     def whole(self, body: bytes) -> bytes:
         """The body as it came, if it is unreadable."""
         pieces, size = [], 0
-        for piece in self.pieces(body):
-            pieces.append(piece)
-            if (size := size + len(piece)) > LARGEST_BODY:
-                raise TooLarge
+        for start in range(0, len(body), _PIECE):  # zlib copies its unread input at each step
+            for piece in self.pieces(body[start : start + _PIECE]):
+                pieces.append(piece)
+                if (size := size + len(piece)) > LARGEST_BODY:
+                    raise TooLarge
         return body if self.has_failed else b"".join(pieces)
 
 
