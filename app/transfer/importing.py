@@ -144,6 +144,10 @@ class Import:
         copies = chats.imported(fingerprint) + akin
         if recorded.outline is not None:
             copies += chats.imported(_fingerprint(replace(recorded, messages=recorded.outline)))
+        if not copies and any("parts" in message for message in recorded.messages):
+            # A fingerprint covers the rows of steps, which another release may word differently.
+            titled = (chat for chat in chats.listed() if chat.title == recorded.title)
+            copies += [chat for chat in titled if _says_the_same(chats, chat, recorded)]
         if recorded.log is not None:  # the chat that it was exported from may still be here
             log, size = portable(_own_log(recorded)), len(recorded.messages)
             copies += [
@@ -161,6 +165,19 @@ class Import:
                 "Give another name with --chat."
             )
         return holder
+
+
+def _says_the_same(chats: Chats, chat: ChatInfo, recorded: Recorded) -> bool:
+    stored, scrub = Chat(chats.log(chat)), chats.database.scrub
+    results = ([scrub(part.text) for part in m.get("parts", ())] for m in recorded.messages)
+    return (
+        stored.settings.get("system", "") == scrub(recorded.system)
+        and holds(chats, chat, recorded)
+        and all(
+            texts == [part.text for part in message.parts[1:]]
+            for texts, message in zip(results, stored.messages, strict=False)
+        )
+    )
 
 
 def _log_with_config(config: Config, recorded: Recorded, step: Step) -> list[Action]:

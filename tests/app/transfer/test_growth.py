@@ -3,7 +3,7 @@ from contextlib import closing
 
 from foldchat.app.session.services import Services
 from foldchat.folding.planning import manual
-from tests.app.transfer.importers.test_agents import SAME_SESSION, item, lines, says
+from tests.app.transfer.importers.test_agents import SAME_SESSION, call, item, lines, output, says
 from tests.app.transfer.test_import import stored
 
 LOG = SAME_SESSION["Codex log"].splitlines(keepends=True)
@@ -38,3 +38,13 @@ def test_another_session_with_the_same_start_is_another_chat(foldchat, saved):
     for reply in ("One", "Two", "One"):
         foldchat("import", saved(lines(item(says("user", "Go")), item(says("assistant", reply)))))
     assert sorted(stored()) == ["go", "go-2"]
+
+
+def test_steps_that_a_release_worded_differently_are_no_new_chat(foldchat, saved, monkeypatch):
+    path = saved([says("user", "Go"), call("c", "ls -l"), output("c", "a")])
+    with monkeypatch.context() as patch:
+        patch.setattr("foldchat.app.transfer.importers.calls.SUMMARY_WIDTH", 3)
+        foldchat("import", path)
+    assert "Already imported" in foldchat("import", path).out
+    other = saved([says("user", "Go"), call("c", "ls -l"), output("c", "b")])
+    assert "Imported 1 chat" in foldchat("import", other).out

@@ -32,8 +32,10 @@ def fits(item: Item) -> bool:
 def read(items: list[Item], skipped: Skipped) -> list[Recorded]:
     """Events repeat the items for the screen, so their messages count only in a log with none."""
     has_items = any(item.get("type") in ("response_item", "message") for item in items)
-    events = (item.inner("payload") for item in items)
+    events = [item.inner("payload") for item in items if item.get("type") == "event_msg"]
     prompts = {event.text("message") for event in events if event.get("type") == "user_message"}
+    shown = (e.inner("item") for e in events if e.inner("item").get("type") == "UserMessage")
+    prompts |= {part.text("text") for message in shown for part in message.each("content")}
     turns: list[list[Said]] = [[]]
     folder = title = None
     for item in items:
@@ -50,7 +52,9 @@ def read(items: list[Item], skipped: Skipped) -> list[Recorded]:
                 kind in _EVENTS and not has_items
             ):
                 _add(turns, Said(_EVENTS[kind], time, typed([text], skipped)))
-            case {"type": "event_msg"} | {"record_type": _} | {"id": _, "instructions": _}:
+            case {"type": "event_msg" | "world_state" | "token_usage_record"}:
+                pass
+            case {"record_type": _} | {"id": _, "instructions": _}:
                 pass
             case {"type": "compacted"}:
                 skipped[NOTES] += 1

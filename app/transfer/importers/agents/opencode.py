@@ -11,7 +11,7 @@ from .said import ABANDONED, NOTES, UNKNOWN, Said, chat_of, typed
 
 # Some versions print this before the JSON.
 BANNER = re.compile(r"\A\s*Exporting session: ?\w*")
-_UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-.*")
+_UNTITLED = re.compile(r"^(?:New|Child) session - \d{4}-\S*$")
 _BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "agent", "retry", "compaction")
 
 

@@ -32,7 +32,8 @@ _NOTE = re.compile(
 )
 _AFTER_IDE_CONTEXT = re.compile(r"(?s)\A\s*# .*?\n## My request(?: for Codex)?:\s*")
 _NAMED = element("(?:skill|file)")
-_BARE_COMMAND = re.compile(r"\s*(?:/[\w:-]+|\[image\]|\[file\])?\s*")
+_LINK = re.compile(r"\[([^][]+)\]\([^()]*\)")  # how an editor mentions a file
+_BARE_COMMAND = re.compile(r"\s*+(?:/[\w:-]+|\[image\]|\[file\])?\s*")
 
 
 class Said(NamedTuple):
@@ -69,9 +70,9 @@ def chat_of(said: Iterable[Said], skipped: Skipped, folder: object, title: objec
     transcript = Transcript(skipped, folder if isinstance(folder, str) else "")
     title = title if isinstance(title, str) else ""
     for role, time, pieces in said:
-        transcript.at(time / 1000 if isinstance(time, int | float) and time < 1e15 else time)
+        transcript.at(time / 1000 if isinstance(time, int | float) and 1e11 < time < 1e15 else time)
         transcript.add(role, "", pieces)
         for piece in pieces if role == "user" else ():
             if not title and isinstance(piece, str) and not _BARE_COMMAND.fullmatch(piece):
-                title = shortened(piece, TITLE_WIDTH)
+                title = shortened(_LINK.sub(r"\1", piece[:1000]), TITLE_WIDTH)
     return transcript.recorded(title)

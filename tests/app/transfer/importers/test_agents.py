@@ -215,6 +215,11 @@ def test_codex_rolls_back_typed_turns(read):
     assert reading.chats[0].title == "Data"
 
 
+def test_a_title_comes_from_the_first_real_request(read):
+    log = lines(PI, entry("user", "/mode"), entry("user", "Tidy [a.py](src/a.py)"))
+    assert read(log).chats[0].title == "Tidy a.py"
+
+
 def test_codex_with_events_alone(read):
     log = lines(event("user_message", message="Hi"), event("agent_message", message="Hello"))
     assert told(read(log)) == ["Hi", "Hello"]
