@@ -126,6 +126,8 @@ class Conversation:
     def rewind(self, messages: int) -> None:
         """Leaves so many messages, with their decisions and marks. The bill stays whole."""
         old, self.chat = self.chat, rewound(self.chat, messages)
+        self.chat.index = old.index
+        self.chat.index.catch_up(self.chat.messages, 0)  # it forgets what was cut
         self.sent = self._sent_by(messages)
         may_differ = not self.sent.segments and (self.chat.marks or self.chat.undone)
         self.record(Action((*paid_since(old, self.chat), displaced(old, messages))))

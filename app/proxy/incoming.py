@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -12,6 +12,7 @@ import msgspec
 from foldchat.folding.codecs import Codec, chat_completions, messages, responses
 from foldchat.folding.codecs.blocks import Json, text_of
 from foldchat.folding.codecs.history import History
+from foldchat.folding.conversation import Given
 from foldchat.folding.prompt.segments import ToolSpec
 
 from ..providers.protocols.reading import field_of, tokens
@@ -73,7 +74,7 @@ class Incoming:
             raise ValueError(f"it has no list of `{self._field}`")
         self.items: list[Json] = items
         self.history = History(items, codec, is_merged=sender.agent == "claude")
-        self.given = self.history.given
+        self.given: Sequence[Given] = self.history.given
         if not self.given:
             raise ValueError("it has no message")
         self.model = str(fields.get("model") or "")

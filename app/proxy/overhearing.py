@@ -55,8 +55,8 @@ class Overheard:
         output: Any = field_of(event, "response", "output") or event.get("output")
         for item in output if isinstance(output, list) else [event.get("item")]:
             if field_of(item, "type") == "custom_tool_call":
-                call = ToolCall(*(str(item.get(key, "")) for key in ("call_id", "name", "input")))
-                self._custom[call.id] = call
+                id, name, text = (str(field_of(item, key)) for key in ("call_id", "name", "input"))
+                self._custom[id] = ToolCall(id, name, text)
 
 
 def _plain(call: ToolCall) -> ToolCall:

@@ -55,7 +55,7 @@ class Emptier:
             return self._last[key][0]
 
         def field(raw: msgspec.Raw) -> str:
-            if memoryview(raw)[:1] != b"[":
+            if memoryview(raw)[0] != ord("["):
                 return piece(raw)
             return f"[{', '.join(map(piece, _ITEMS.decode(raw)))}]"
 

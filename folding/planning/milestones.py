@@ -4,7 +4,7 @@ import json
 import re
 
 from ..log.chat import Chat
-from ..log.events import Action, Moved, Renamed, Settled, Switched, ToolCall
+from ..log.events import Action, Event, Moved, Renamed, Settled, Switched, ToolCall
 from ..log.ids import message_ref, task_ref
 from ..log.tasks import title_key
 
@@ -23,19 +23,20 @@ def file_step(chat: Chat) -> list[Action]:
     here = chat.tasks[chat.task_of(step.id)]
     if here.id != chat.tasks.current or here.by == "user" or chat.focus or chat.tasks.chosen:
         return []
+    events: tuple[Event, ...]
     calls = [part.call for part in step.parts if part.call and not part.outcome]
     if title := next(filter(None, (_item_begun(chat, call) for call in calls)), ""):
         if title_key(title) == title_key(here.title):
             return []
         number, parent = chat.tasks.last_id + 1, here.parent or here.id
-        done = [Settled(here.id, "closed")] if here.parent else []
+        done: list[Event] = [Settled(here.id, "closed")] if here.parent else []
         events = (*done, Switched(number, title, step.id, parent), Moved((step.id,), number))
         why, ref = "the next item of the agent's to-do list", message_ref(step.id)
         return [Action(events, "open", why, ref, (task_ref(number),), by="model")]
     if title := next(filter(None, map(_committed, calls)), ""):
         # A title that a digest has sent stays, or the cache would be lost.
         is_sent = not all(number in chat.folds.live for number in chat.tasks.members(here.id))
-        named = [] if is_sent or here.parent else [Renamed(here.id, title, (step.id,))]
+        named: list[Event] = [] if is_sent or here.parent else [Renamed(here.id, title, (step.id,))]
         events = (*named, Settled(here.id, "closed"))
         return [Action(events, "close", "the agent committed it", task_ref(here.id), by="model")]
     return []

@@ -9,7 +9,9 @@ from foldchat.app.session.services import Flags, Services
 from foldchat.folding.text.tokens import count_tokens
 from tests.support import agents
 from tests.support.agents import text
+from tests.support.core import configure
 from tests.support.relaying import CLAUDE, PI, PROTOCOLS, body_of, mark, reply, send, step, talk
+from tests.support.server import reply as scripted
 
 SECRET = "The launch code is heliotrope-nine"
 STORY = talk("Fix the parser", "It is fixed.", SECRET, "Understood.", "Now the lexer")
@@ -172,8 +174,8 @@ async def test_tasks_are_named_from_the_to_do_list_and_commits(start):
 
 
 async def test_the_helper_model_names_a_task(start, home, server):
-    configure(home, server, 'helper_model = "mock/small"')
-    server.say("[//]: # (task: Mend the parser | done | It skips comments.)")
+    configure(home, server, 'helper_model = "test/small"')
+    server.default = scripted("<!-- task: Mend the parser | done | It skips comments. -->")
     await send(relay := start(), talk("Have a look"), "The parser now skips comments.")
     await asyncio.gather(*relay._helping)
     assert relay.chats[0].file.title == "Mend the parser"
@@ -187,7 +189,8 @@ async def test_a_subagent_a_retry_and_a_restart(start):
     await send(relay, STORY[:1], "Looked.", CLAUDE | {"x-claude-code-agent-id": "a"})
     assert relay.chats[0].parent is relay.chats[1]
     first = await send(relay, STORY, "Lost on its way.")
-    assert await send(relay := start(), STORY, "Done.") == first and b"heliotrope" not in first
+    relay = start()
+    assert await send(relay, STORY, "Done.") == first and b"heliotrope" not in first
     assert stored(relay) == {
         "claude-1": [*(item["content"] for item in STORY), "Done."],
         "claude-2": ["Fix the parser", "Looked."],
@@ -271,8 +274,8 @@ async def test_a_side_request_changes_no_chat_and_holds_nothing_closed(
     await send(relay := start(), STORY, headers=headers if headers is PI else CLAUDE)
     assert await send(relay, items, "Hm.", headers, **fields) == body_of(items, **fields)
     mark(relay.chats[0], "m3")
-    before = stored(relay)
-    assert b"heliotrope" not in await send(relay := start(), items, "Hm.", headers, **fields)
+    before, relay = stored(relay), start()
+    assert b"heliotrope" not in await send(relay, items, "Hm.", headers, **fields)
     assert stored(relay) == before
 
 
