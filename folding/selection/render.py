@@ -146,7 +146,7 @@ def stub(chat: Chat, number: int, index: int, setup: Setup) -> Shortened | None:
     if len(part.text) > SHORTEST_STUBBED:
         is_harmless = part.call.effects.verb in ("read", "search", "check")
         way = "Call the tool again if you need it" if is_harmless else "The call did run"
-        if setup.tools and setup.policy.recall:
+        if setup.tools and setup.policy.recall and setup.can_unfold:
             way = f"recall {message_ref(number, index)} brings it back"
         note = f"[{step_line(part)}. This result is no longer in your context. {way}.]"
         cuts = (Cut(0, len(part.text), note),)
