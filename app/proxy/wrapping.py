@@ -220,7 +220,7 @@ class Pi(Agent):
         rest = self.arguments[max((end for end, _ in self.option("--agent-dir")), default=0) :]
         if {*self.arguments[:1], *rest[:1]} & {*self.COMMANDS}:
             return Launch(self.arguments, {})
-        extension = str(Path(__file__).with_name("data") / "pi.js")
+        extension = str(Path(__file__).with_name("data") / "foldchat.js")
         return Launch(["-e", extension, *self.arguments], {"FOLDCHAT_ROUTES": json.dumps(routes)})
 
 
