@@ -121,7 +121,11 @@ class AgentChat(Session):
         packet = _AgentPacket(
             old.prompt, old.model, old.limits, without_keys=old.without_keys, write=write
         )
-        return dataclasses.replace(request, packet=packet)
+        plan, call = request.plan, request.call
+        if plan.is_untouched:  # full history is then this very prompt, and needs no estimate
+            plan = dataclasses.replace(plan, full=plan.prompt.tokens)
+            call = replace(call, full=call.estimate)
+        return dataclasses.replace(request, plan=plan, packet=packet, call=call)
 
     def body_for(self, plan: Plan, incoming: Incoming | None) -> bytes:
         if incoming is None:  # the agent has not called since foldchat started

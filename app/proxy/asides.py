@@ -1,6 +1,7 @@
 """Requests beside a conversation: for a title, a summary or a count. They change no chat."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -55,34 +56,45 @@ class _Closed:
     """Finds closed text where an agent quotes it: behind a label, escaped as JSON, or cut short."""
 
     def __init__(self, chat: Chat) -> None:
-        closed, kept = list[str](), list[str]()
+        closed, self._open = set[str](), set[str]()
         for message in chat.messages:
             for index, part in enumerate(message.parts):
-                (closed if chat.is_closed(message.id, index) else kept).extend(_lines(part))
-        self._lines = sorted({x for x in closed if len(x) >= SHORTEST} - set(kept), key=len)[::-1]
-        self._all, self._kept = "\n" + "\n".join(self._lines), "\n".join(kept)
+                (closed if chat.is_closed(message.id, index) else self._open).update(_texts(part))
+        self._kept = _lines(self._open)
+        self._lines = sorted(line for line in _lines(closed) - self._kept if len(line) >= SHORTEST)
+        spelled = {each for line in self._lines for each in (line, _escaped(line))}
+        self._longest_first = sorted(spelled, key=lambda line: (-len(line), line))
 
     def out_of(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: each if key in _IDS else self.out_of(each) for key, each in value.items()}
         if isinstance(value, list):
             return list(map(self.out_of, value))
-        if not isinstance(value, str) or len(value) < SHORTEST or value in self._kept:
+        if not isinstance(value, str) or len(value) < SHORTEST or value in self._open:
             return value
-        for line in self._lines:
-            value = value.replace(line, CLOSED).replace(_escaped(line), CLOSED)
-        return "\n".join(map(self._without_a_start, value.split("\n")))
+        return "\n".join(map(self._without, value.split("\n")))
 
-    def _without_a_start(self, line: str) -> str:
+    def _without(self, line: str) -> str:
+        if len(line) < SHORTEST or line.strip() in self._kept:
+            return line
+        for closed in self._longest_first:
+            if closed in line:
+                line = line.replace(closed, CLOSED)
         for said in (line.strip(), line.partition(": ")[2].strip()):
-            if len(said) >= SHORTEST and f"\n{said}" in self._all and said not in self._kept:
+            following = self._lines[(at := bisect_left(self._lines, said)) : at + 1]
+            is_a_start = len(said) >= SHORTEST and "".join(following).startswith(said)
+            if is_a_start and said not in self._kept:
                 return line.replace(said, CLOSED)
         return line
 
 
-def _lines(part: Part) -> list[str]:
-    texts = [part.text, *(strings_in(part.call.arguments) if part.call else ())]
-    return [line.strip() for text in texts for line in text.split("\n")]
+def _texts(part: Part) -> list[str]:
+    call = part.call
+    return [part.text, *([call.arguments, *strings_in(call.arguments)] if call else ())]
+
+
+def _lines(texts: Iterable[str]) -> set[str]:
+    return {line.strip() for text in texts for line in text.split("\n")}
 
 
 def _escaped(line: str) -> str:

@@ -32,9 +32,9 @@ from .models import Models
 from .overhearing import Overheard
 
 Kind = Literal["held", "decided", "sent", "done", "filed", "passed", "refused", "mended", "fault"]
-SHORTEST_KEY = 16  # a shorter one stands in for none, and may be a common word
 ASIDE_DELAY = 0.5  # seconds: under review, a title's request may come just ahead of its turn's
 _CREDENTIAL = re.compile("authorization|api-?key|token$|cookie")
+_KEY = re.compile(r"\d|^sk-|.{16}")  # not a stand-in for one, which may be a common word
 _NO_UPSTREAM = Target("server", Provider(), "")
 
 
@@ -52,8 +52,8 @@ class Notice(NamedTuple):
 class Call:
     """A request on its way upstream. This plain kind is recorded nowhere."""
 
-    def __init__(self, body: bytes) -> None:
-        self.body = body
+    def __init__(self, relay: "Relay", body: bytes, chat: AgentChat | None = None) -> None:
+        self._relay, self.body, self._about = relay, body, chat
 
     def mended(self, status: int, error: bytes) -> bytes | None:
         """Another body to try, if the provider's refusal shows what was wrong with this one."""
@@ -63,7 +63,10 @@ class Call:
         """Takes each piece of the reply, decompressed."""
 
     def finish(self, status: int | None) -> None:
-        """With None if either side hung up."""
+        """With None if either side hung up. An error is not quoted, as it may repeat a key."""
+        if status and status >= 400:
+            text = f"The upstream answered {status}. The agent has its message."
+            self._relay.notice(text, "fault", self._about)
 
 
 class Relay:
@@ -130,7 +133,7 @@ class Relay:
             why = self._why_unchanged(fields, sender, chat, error)
             if not is_aside:
                 self.notice(f"A request went on unchanged: {why}.", "passed", chat)
-            return Call(body)
+            return Call(self, body)
 
     def help(self, chat: AgentChat) -> None:
         async def work() -> None:
@@ -175,7 +178,7 @@ class Relay:
         if not is_other_path:
             how = "as it came" if body is incoming.body else "without what is folded or closed"
             self.notice(f"a side request went on {how}", "done", near)
-        return Call(body)
+        return Call(self, body)
 
     async def _hold(self, chat: AgentChat, draft: Draft | None) -> None:
         """The hold outlasts an agent that gives up, since it will send the same again."""
@@ -214,7 +217,7 @@ class Relay:
     def _hold_keys(self, headers: Mapping[str, str]) -> None:
         """So that one which a tool prints, or an error repeats, is not stored or shown either."""
         for name, value in headers.items():
-            if _CREDENTIAL.search(name) and len(key := value.rpartition(" ")[2]) >= SHORTEST_KEY:
+            if _CREDENTIAL.search(name) and _KEY.search(key := value.rpartition(" ")[2]):
                 self.services.gate.hold_key(key)
 
 
@@ -224,7 +227,8 @@ class _Turn(Call):
     def __init__(
         self, relay: Relay, chat: AgentChat, incoming: Incoming, draft: Draft | None
     ) -> None:
-        self._relay, self._chat, self._incoming = relay, chat, incoming
+        super().__init__(relay, incoming.body, chat)
+        self._chat, self._incoming = chat, incoming
         self._plan(draft)
         chat.in_flight += 1
         relay.notice(self._request.plan.warning, "sent", chat)
@@ -266,6 +270,7 @@ class _Turn(Call):
         except FoldchatError as error:
             self._relay.notice(str(error), "fault", chat)
         self._relay.notice(self._summary(status), "done", chat)
+        super().finish(status)
 
     def _plan(self, draft: Draft | None) -> None:
         chat, incoming = self._chat, self._incoming

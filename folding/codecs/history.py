@@ -34,7 +34,8 @@ _INSTRUCTION = re.compile(
     r"|Another language model started to solve this problem)"
 )
 _NOTICE = re.compile(
-    r"\s*(?:\[Request interrupted|<(?:turn_aborted|local-command-\w+|bash-std\w+|ide_\w+)>)"
+    r"\s*(?:\[Request interrupted|<(?:turn_aborted|local-command-\w+|bash-std\w+|ide_\w+)>"
+    r"|<system-reminder>\s*(?:Called|Result of calling) the \w+ tool)"  # a file that the user named
 )
 
 

@@ -88,7 +88,8 @@ class Chat:
     def mark(self, number: int, part: int = 0) -> e.Mark:
         """The mark that governs a part: its own, else its message's, else its task's.
 
-        A part that quotes a closed one is closed, whatever its marks.
+        A part that quotes a closed one is closed, whatever its marks. The instructions that a
+        client opens with are for the whole chat, and do not go with its first message.
         """
         if not (marks := self.marks):
             return ""
@@ -96,6 +97,8 @@ class Chat:
             self.is_closed(*source) for source in quoted
         ):
             return "closed"
+        if number == 1 and part and self.message(1).parts[part].kind == "instruction":
+            return marks.get(message_ref(1, part), "")
         return (
             marks.get(message_ref(number, part))
             or marks.get(message_ref(number))

@@ -111,6 +111,15 @@ async def test_the_preset_full_only_watches(start):
     assert relay.chats[0].last.given > 1_000
 
 
+async def test_closing_the_first_message_leaves_the_agents_instructions(start):
+    named = "<system-reminder>\nResult of calling the Read tool: heliotrope\n</system-reminder>"
+    items = talk([text(agents.REMINDER), text(named), text(SECRET)], "Understood.", "Go on")
+    await send(relay := start(), items)
+    mark(relay.chats[0], "m1")
+    sent = await send(relay, items)
+    assert b"indent with tabs" in sent and b"heliotrope" not in sent
+
+
 async def test_half_an_emoji_is_no_obstacle(start):
     relay, items = start(), [*STORY, *step("a", "cut at \ud83d")]
     assert await send(relay, items) == body_of(items)
@@ -320,6 +329,27 @@ async def test_refused_thinking_is_left_out_from_then_on(start):
     mended = json.loads(call.mended(400, error))["messages"]
     later = json.loads(await send(start(), STORY + step("a") + step("b")))["messages"]
     assert "Hmm" not in str(mended) and later == mended + step("b")
+
+
+@pytest.mark.parametrize("protocol", ["responses", "openai"])
+async def test_refused_reasoning_is_left_out_in_the_other_protocols(start, protocol):
+    function = {"name": "read", "arguments": "{}"}
+    sealed = {"type": "reasoning", "encrypted_content": "sealed"}
+    items = STORY + [
+        sealed,
+        {"type": "function_call", "id": "sealed", "call_id": "a", **function},
+        {"type": "function_call_output", "call_id": "a", "output": "Fine."},
+    ]
+    if protocol == "openai":
+        calls = {"tool_calls": [{"id": "a", "function": function}], "reasoning_details": [sealed]}
+        result = {"role": "tool", "tool_call_id": "a", "content": "Fine."}
+        items = [*STORY, {"role": "assistant", "content": None, **calls}, result]
+    await with_secret_closed(relay := start())
+    call = await relay.prepare(protocol, CLAUDE, body_of(items, protocol))
+    assert b"sealed" in call.body
+    mended = call.mended(400, b'{"error": {"code": "invalid_encrypted_content"}}')
+    assert b"sealed" not in mended and b"Fine." in mended
+    assert await send(relay, items, protocol=protocol) == mended
 
 
 async def test_a_refused_size_is_mended_from_then_on(start):
