@@ -87,7 +87,7 @@ async def test_a_history_past_the_window_stays_valid_and_only_it_changes(start, 
     assert chat.last.given > 16_000
 
 
-async def test_the_budget_counts_tools_and_instructions_and_stubs_name_no_tool_of_ours(start):
+async def test_the_budget_counts_tools_and_instructions(start):
     relay, items = start(window=9_000), talk("Read them all")
     tools = [{"name": "read", "description": CODE, "input_schema": {}}]
     for number in range(12):
@@ -96,6 +96,12 @@ async def test_the_budget_counts_tools_and_instructions_and_stubs_name_no_tool_o
         assert count_tokens(sent.decode().replace("\\n", "\n")) < 9_000
         assert b"recall" not in sent and b"UNFOLD" not in sent
     assert b"no longer in your context" in sent
+
+
+async def test_a_stub_says_how_the_agents_own_tools_bring_the_text_back(start):
+    items = talk("Read them") + step("a", CODE * 3) + step("b", CODE.upper() * 3)
+    sent = await send(start(window=6_000), items)
+    assert b"no longer in your context. Call the tool again" in sent and b"recall" not in sent
 
 
 async def test_the_window_and_prices_follow_the_requests_model(start):
@@ -204,6 +210,19 @@ async def test_a_subagent_a_retry_and_a_restart(start):
         "claude-1": [*(item["content"] for item in STORY), "Done."],
         "claude-2": ["Fix the parser", "Looked."],
     }
+
+
+async def test_conversations_at_once_keep_to_themselves(start):
+    async def run(name):
+        items = talk("Read them") + [m for n in range(25) for m in step(f"{name}{n}", name)]
+        for count in (1, 41, 51):
+            sent = await send(relay, items[:count], headers={"session-id": name})
+            assert sent == body_of(items[:count])
+
+    relay = start()
+    await asyncio.gather(*map(run, "abcdefgh"))
+    results = [{m.parts[1].text for m in each.chat.messages[1:]} for each in relay.chats]
+    assert sorted(map("".join, results)) == list("abcdefgh")
 
 
 async def test_two_sessions_that_begin_alike_and_give_no_id(start):
@@ -335,7 +354,8 @@ async def test_refused_thinking_is_left_out_from_then_on(start):
 async def test_refused_reasoning_is_left_out_in_the_other_protocols(start, protocol):
     function = {"name": "read", "arguments": "{}"}
     sealed = {"type": "reasoning", "encrypted_content": "sealed"}
-    items = STORY + [
+    items = [
+        *STORY,
         sealed,
         {"type": "function_call", "id": "sealed", "call_id": "a", **function},
         {"type": "function_call_output", "call_id": "a", "output": "Fine."},
