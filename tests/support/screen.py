@@ -8,6 +8,7 @@ from textual.keys import _character_to_key
 from foldchat.app.session.services import Services
 from foldchat.app.session.session import Session
 from foldchat.app.tui.app import FoldchatApp
+from foldchat.app.tui.chat.base import SessionScreen
 from foldchat.app.tui.chat.screen import ChatScreen
 from foldchat.app.tui.launch import first_screen
 from tests.support.core import until
@@ -20,7 +21,7 @@ class Ui:
 
     @property
     def main(self):
-        return next(s for s in reversed(self.app.screen_stack) if isinstance(s, ChatScreen))
+        return next(s for s in reversed(self.app.screen_stack) if isinstance(s, SessionScreen))
 
     @property
     def chat(self):

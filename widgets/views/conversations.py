@@ -68,6 +68,7 @@ class Conversations(Listing):
         self._rows = {row.key: row for row in rows}
         self._column = min(_LONGEST_NAME, max((cells(row.name) for row in rows), default=0))
         self.display, self.styles.height = bool(rows), len(rows) + 2
+        self.border_subtitle = "tokens from the agent → sent on" if rows else ""
         self.KEEPS_CURSOR = bool(chosen)
         was_in_view = self.is_cursor_in_view
         keys, is_other, self.chosen = list(self._rows), chosen != self.chosen, chosen
@@ -88,7 +89,8 @@ class Conversations(Listing):
             *((("! ", "bold error"),) if row.has_notice else ()),
             (one_line(row.title) or "Untitled", look or ("bold" if key == self.chosen else "")),
         )
-        size = f"{short(row.theirs)} → {short(row.ours)}" if row.theirs else ""
+        theirs = f"{short(row.theirs)} → " if row.theirs != row.ours else ""
+        size = f"{theirs}{short(row.ours) if row.ours else ''}"
         saved, tone = less_by(row.theirs, row.ours)
-        when = (f"{row.when:>12} ", glyph[1] if row.state in ("held", "calling") else "muted")
+        when = (f"{row.when:>11} ", glyph[1] if row.state in ("held", "calling") else "muted")
         return Entry(left, ((f" {size}", "soft"), (f"{saved:>6}", tone), when))

@@ -15,6 +15,7 @@ from ..commands.table import COMMANDS, Command
 from ..dialogs import basic, picker
 
 _FOOTER_LETTERS = ("pin", "close", "restore", "undo", "menu", "unpin", "copy")
+_ONLY_SERVING = {"send", "next"}  # the proxy's screen is too slow to import for these
 _FOOTER_KEYS = ("inspect", "palette", "tasks", "chats", "timeline", "find", "new", "quit", "help")
 
 
@@ -54,4 +55,5 @@ def binding_ids() -> set[str]:
         *(stats.StatsScreen, timeline.Timeline),
     )
     bindings = [*CHAT_BINDINGS, *DEMO_BINDINGS, *(b for owner in owners for b in owner.BINDINGS)]
-    return {binding.id for binding in bindings if isinstance(binding, Binding) and binding.id}
+    ids = {binding.id for binding in bindings if isinstance(binding, Binding) and binding.id}
+    return ids | _ONLY_SERVING

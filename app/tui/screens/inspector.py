@@ -105,7 +105,7 @@ class Inspector(Screen[Request | None]):
     """
     AUTO_FOCUS = "SegmentList"
     BINDINGS = [
-        Binding("enter", "send", "Send", id="inspector.send"),
+        Binding("enter,ctrl+s", "send", "Send", id="inspector.send"),
         Binding("p", "act('pin')", "Pin", id="pin"),
         Binding("c", "act('close')", "Close", id="close"),
         Binding("r", "act('restore')", "Restore", id="restore"),

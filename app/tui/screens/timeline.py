@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 
 from textual import work
@@ -27,6 +28,7 @@ from foldchat.widgets.views.panes import ChatPanes
 
 from ...errors import FoldchatError
 from ...replay.history import History, TimedPlayer, as_replayed, cold_in, script_for
+from ...session.disk import Disk
 from ...session.packet import Packet
 from ...session.session import Session
 from ...usage.accounts import Totals
@@ -64,7 +66,9 @@ class Turns:
         """The prompt is the stored one if it was really sent, and is built again if not."""
         session, chat = self._session, (history or self._history).at(self.moments[turn].end)
         if self.preset == RECORDED:
-            setup = Session(session.services, session.file, chat).setup
+            past = copy(session)  # of whichever kind it is: an agent's has a setup of its own
+            past.chat, past.disk = chat, Disk(session.services)
+            setup = past.setup
         else:
             setup = _setup_for(session, self.preset)
         sent = self._sent.get(len(chat.messages))

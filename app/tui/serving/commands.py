@@ -7,7 +7,7 @@ from foldchat.widgets.controls.spans import Spans
 from foldchat.widgets.views.conversations import Conversations
 
 from ...errors import FoldchatError
-from ...proxy.agent_chat import AgentChat
+from ...proxy.agent_chat import AgentChat, Held
 from ...proxy.relay import Relay
 from ..commands import views
 from ..commands.context import Context
@@ -28,6 +28,7 @@ _HELD = "This request is held. Change it if you like; Enter sends it."
 class Serving(Context, Protocol):
     relay: Relay
     chosen: AgentChat | None
+    drawn_hold: Held | None  # of the chosen one, when it was last drawn
     conversations: Conversations
     notices: Notices
 
@@ -52,6 +53,9 @@ async def review(ui: Serving, switch: str) -> str:
 async def send(ui: Serving) -> str | None:
     """It sends only what is on screen."""
     if ui.chosen and ui.chosen.held:
+        if ui.chosen.held is not ui.drawn_hold:
+            ui.show()
+            return None
         ui.chosen.release()
         return "Sent."
     if not (waiting := overview.held(ui.relay.chats)):

@@ -23,13 +23,13 @@ def connecting(url: str, upstream: str) -> str:
     """As Markdown."""
     agent, other = ("codex", "claude") if "openai" in upstream else ("claude", "codex")
     return f"""\
-In another terminal, start {agent}, {other}, opencode or pi through foldchat:
+In another terminal, start {agent} like this (or {other}, opencode or pi):
 
 ```sh
 foldchat wrap {agent}
 ```
 
-Or give any agent this base URL, and its own key as ever:
+Or give any agent one of these base URLs. It keeps its own key:
 
 - `{url}` for Anthropic's API
 - `{url}/v1` for OpenAI's

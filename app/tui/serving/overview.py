@@ -50,11 +50,13 @@ def listed(chat: AgentChat, has_notice: bool) -> Conversation:
     )
 
 
-def last_call(chat: AgentChat) -> Spans:
-    if not (sizes := _sizes(chat)):
+def compared(chat: AgentChat, planned: Sizes) -> Spans:
+    """Of the call that is held, which is `planned` so, or else of the last one."""
+    if not (sizes := planned if chat.held else _sizes(chat)):
         return ()
-    theirs = ("Last call: the agent sent ", "muted"), (f"~{sizes.given:,}", "bold")
-    ours = (" tokens, we sent ", "muted"), (f"~{sizes.sent:,}", "bold")
+    which, verb = ("This call", "will send") if chat.held else ("Last call", "sent")
+    theirs = (f"{which}: the agent sent ", "muted"), (f"~{sizes.given:,}", "bold")
+    ours = (f" tokens, we {verb} ", "muted"), (f"~{sizes.sent:,}", "bold")
     less = less_by(*sizes)
     return (*theirs, *ours, *((DOT, less) if less[0] else ()))
 

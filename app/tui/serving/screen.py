@@ -10,7 +10,7 @@ from foldchat.folding.prompt.assembly import assemble
 from foldchat.folding.prompt.status import Status
 from foldchat.widgets.controls.bars import Bar
 from foldchat.widgets.controls.listing import Listing
-from foldchat.widgets.controls.spans import Paragraph
+from foldchat.widgets.controls.spans import Paragraph, Spans
 from foldchat.widgets.plain.text import one_line
 from foldchat.widgets.plain.typed import Typed, joined
 from foldchat.widgets.transcript import Row, Transcript
@@ -20,7 +20,7 @@ from foldchat.widgets.views.meter import Gauge, Meter
 from foldchat.widgets.views.panes import WIDE
 
 from ...errors import FoldchatError
-from ...proxy.agent_chat import AgentChat
+from ...proxy.agent_chat import AgentChat, Held, Sizes
 from ...proxy.relay import Notice, Relay
 from ...proxy.upstream import Upstream
 from ...session.session import Session
@@ -51,10 +51,12 @@ class ServeScreen(SessionScreen):
         self.relay, self._url, self._upstream = relay, url, upstream
         self.commands, self.notices = UNATTACHED, Notices()
         self.chosen: AgentChat | None = None
+        self.drawn_hold: Held | None = None
         self.composer.placeholder = "Type / for commands, such as /review on or /pin"
         self.header, self.conversations, self.meter = Bar(), Conversations(), Meter()
-        self.held, self.last_call = Bar(id="held"), Paragraph(id="send-line")
+        self.held, self.send_line = Bar(id="held"), Paragraph(id="send-line")
         self._guide, self._spending = Transcript(follow=False, id="guide"), Spending()
+        self._compared: Spans = ()
         self._redrawing: Timer | None = None
         self._is_stale = False  # whether the chosen chat has changed since it was drawn
         self._first: AgentChat | None = None  # the first to call while none was chosen
@@ -62,7 +64,7 @@ class ServeScreen(SessionScreen):
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.conversations, self._guide, self.panes, self.notice)
-        yield from (self.held, self.composer, self.last_call, self.meter, self.key_bar)
+        yield from (self.held, self.composer, self.send_line, self.meter, self.key_bar)
 
     def on_mount(self) -> None:
         text = guide.connecting(self._url, self._upstream.name)
@@ -89,15 +91,17 @@ class ServeScreen(SessionScreen):
         self.refresh_bindings()
 
     def show(self) -> None:
-        self._is_stale = False
+        self._is_stale, self._compared = False, ()
         if chat := self.chosen:
-            request = chat.request(None)
-            plan, call = request.plan, request.call
+            request, self.drawn_hold = chat.request(None), chat.held
+            plan, call, limits = request.plan, request.call, request.packet.limits
             # A copy, since the relay changes the chat between two redraws.
             self.panes.show(Status(chat.chat.copy(), assemble(chat.chat, chat.setup)))
             trigger = call.trigger * chat.policy.fold
-            gauge = Gauge.of(plan.prompt, request.packet.limits, request.budget, call.full, trigger)
+            gauge = Gauge.of(plan.prompt, limits, request.budget, call.full, trigger)
             self.meter.show(self._spending.added_to(gauge, chat.chat.calls))
+            planned = Sizes(limits.estimate(chat.given_size(plan)), call.estimate)
+            self._compared = overview.compared(chat, planned)
         self._show_overview()
 
     async def leave(self) -> None:
@@ -147,6 +151,10 @@ class ServeScreen(SessionScreen):
         self._is_stale |= chat is self.chosen
         if told := self.notices.add(chat, notice, is_seen=chat is self.chosen):
             self.call_later(self.tell, *told.spans, lasting=True)
+        if notice.kind == "held" and not self.is_active:
+            self.call_later(
+                self.notify, "A request is held. Go back to see it.", severity="warning"
+            )
         if chat and not self.chosen:
             self._first = self._first or chat
         self.call_later(self._redraw_soon)
@@ -186,7 +194,7 @@ class ServeScreen(SessionScreen):
             keys = key_of(self, "send"), key_of(self, "inspect")
             self.held.show(*overview.holding(waiting, chosen, *keys))
         usage = usage_of(self, self.composer.text)
-        self.last_call.show(*(usage or (overview.last_call(chosen) if chosen else ())))
+        self.send_line.show(*(usage or self._compared))
         self._show_header()
 
     def _show_header(self) -> None:
