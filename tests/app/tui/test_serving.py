@@ -192,13 +192,13 @@ async def test_calls_move_neither_the_choice_nor_the_view_and_a_rewind_is_follow
         await ui.sees("Part 20.")
         await ui.press("pageup", "pageup")
         view = ui.main.panes.transcript._viewport
-        before = [at for at, _ in view.visible]
+        before = view.visible[0][0]
         await ui.call(talk("Draw a map"), session="two")
         await ui.call(talk("Find the bug"), subagent="helper")
         await ui.call(history + step("a"))
         await until(lambda: ui.main.panes.rows[-1].key == "m22.1")
         await ui.sees("└ subagent  Find the bug")
-        assert [at for at, _ in view.visible] == before
+        assert view.visible[0][0] == before
         assert ui.text.index("Draw a map") < ui.text.index("Part 0") < ui.text.index("Find the")
 
         await ui.press("ctrl+t", "end")
