@@ -17,6 +17,7 @@ from foldchat.widgets.plain.text import one_line
 
 from ..config import SMALLEST_WINDOW
 from ..proxy.upstream import Upstream
+from ..session.counter import ChildCounter
 from ..session.services import Services
 from .options import flags
 from .output import notice, write
@@ -77,6 +78,7 @@ def command(name: str, port: int, window: int | None, preset: str | None) -> Non
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         from ..tui.launch import inspect
 
+        services.counter = ChildCounter()
         inspect(relay, upstream, port)
     else:
         asyncio.run(_print_calls(relay, partial(serving, relay, upstream, port), upstream.name))
