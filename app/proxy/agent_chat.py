@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -20,14 +20,14 @@ from foldchat.folding.planning.milestones import file_step
 from foldchat.folding.planning.planner import Plan
 from foldchat.folding.prompt.assembly import Setup
 
-from ..session.model import Model
 from ..session.packet import Packet
 from ..session.services import Services
 from ..session.session import Request, Session
 from ..store.chat_file import ChatFile
 from ..turn.helper import Helper
+from ..usage.calibration import Size
 from .incoming import Incoming
-from .models import Models
+from .models import AgentModel, Models
 
 SHORTEST = 8  # characters. A shorter text is no sign of where it came from
 MESSAGES_AT_ONCE = 10  # of a long history that is new, so that other conversations get their turn
@@ -62,6 +62,7 @@ class AgentChat(Session):
         log = file.load()  # its last reply may be a step that is still without results
         super().__init__(services, file, Chat(log[: len(log) - len(file.unsaved(log))]))
         self._models, self._is_synced = models, True
+        self._model: AgentModel | None = None
         self.agent = self.chat.settings.get("agent", "agent")
         self.session = self.chat.settings.get("session", "")
         self.parent: AgentChat | None = None
@@ -75,8 +76,14 @@ class AgentChat(Session):
         self.helper = Helper(self)
 
     @property
-    def model(self) -> Model:
-        return self._models.named(self.chat.settings.get("model", "").partition("/")[2])
+    def model(self) -> AgentModel:
+        name = self.chat.settings.get("model", "").partition("/")[2]
+        if not (self._model and self._model.target.model == name):
+            self._model = model = self._models.new(name)
+            last = next((c for c in reversed(self.chat.calls) if c.is_turn), None)
+            if last and last.input and last.model == model.name:
+                model.calibrate(Size.of(self.sent), last.input)
+        return self._model
 
     @property
     def setup(self) -> Setup:  # type: ignore[override]
@@ -96,20 +103,22 @@ class AgentChat(Session):
         """Whether the agent's own history is more than the window holds."""
         return self.chat.messages.tokens > self.model.limits.input_budget(self.policy)
 
-    async def take(self, incoming: Incoming) -> Draft | None:
+    async def take(self, incoming: Incoming, pause: Callable[[], Awaitable[None]]) -> Draft | None:
         """Brings the chat up to the request. Returns a new message of the user's, for `plan`."""
+        info = await self._models.listed(incoming.model)
         given, count = incoming.given, self.services.counter.count
         shared, self.used_at = self.shared_with(given), time.monotonic()
         # The counter remembers, and lets other threads run.
         await asyncio.to_thread(lambda: [p.size(count) for _, new in given[shared:] for p in new])
         is_again = self.incoming and self.incoming.given == given
         self.incoming, self.is_released = incoming, bool(self.is_released and is_again)
-        if self.chat.settings.get("model") != (name := self._models.named(incoming.model).name):
+        if self.chat.settings.get("model") != (name := self._models.full_name(incoming.model)):
             self.record(Action((Configured("model", name),)))
+        self.model.take(info, incoming.room)
         before, self.before = self.before or self.chat, None
         for end in range(shared + MESSAGES_AT_ONCE, len(given), MESSAGES_AT_ONCE):
             self._sync(given[:end])
-            await asyncio.sleep(0)
+            await pause()
         draft = self._sync(given)
         return draft if before is self.chat else self._closed_again(before, shared, draft)
 

@@ -32,6 +32,7 @@ _ASIDE = re.compile(
     r"\s*(?:CRITICAL: Respond with TEXT ONLY|Your task is to create a detailed summary of"
     r"|You are performing a CONTEXT CHECKPOINT COMPACTION|\[SUGGESTION MODE)"
 )
+_CODEX_ASIDE = re.compile(r'"request_kind":\s*"(?!turn")|"thread_source":\s*"thread_title"')
 _CHORE = re.compile(
     r"title generator|Generate a [^.\n]{0,60}title|context summarization assistant"
     r"|tasked with summarizing conversations|new conversation topic"
@@ -91,13 +92,13 @@ class Incoming:
 
     def is_aside(self, headers: Mapping[str, str]) -> bool:
         """Whether it asks for a title, a summary or the like, and is no turn of a conversation."""
-        kind = re.search(r'"request_kind":\s*"(\w+)"', headers.get("x-codex-turn-metadata", ""))
+        is_marked = _CODEX_ASIDE.search(headers.get("x-codex-turn-metadata", ""))
         last = self.history.entries[-1]
         said = (
             block.text for _, block in last.blocks if (block.role, block.kind) == ("user", "text")
         )
         is_chore = not self.has_tools and (self.room == 1 or _CHORE.search(self.system))
-        return bool((kind and kind[1] != "turn") or is_chore or any(map(_ASIDE.match, said)))
+        return bool(is_marked or is_chore or any(map(_ASIDE.match, said)))
 
     @property
     def storable(self) -> bytes:

@@ -8,10 +8,10 @@ from foldchat.folding.budget import Limits
 
 from ..providers.catalog import Target
 from ..providers.facts.lookup import in_price_table
-from ..providers.replies import ASSUMED
+from ..providers.replies import ASSUMED, ModelInfo
 from ..session.model import ASSUMED_HOSTED_WINDOW, Model
 from ..session.services import Services
-from ..usage.calibration import Size
+from ..usage.calibration import Calibration, Size
 
 
 class AgentModel(Model):
@@ -23,6 +23,14 @@ class AgentModel(Model):
         size, source = super().window
         return ASSUMED_HOSTED_WINDOW if source == ASSUMED else size, source
 
+    def take(self, listed: ModelInfo, room: int) -> None:
+        """Comes before each call."""
+        self.room = room or self.room
+        self.forget_stale()
+        if listed != self.facts.info and (listed.window or listed.prices):
+            self.described(listed)
+            self.save()
+
     def limits_for(self, size: Size) -> Limits:
         limits = super().limits_for(size)
         return replace(limits, max_output=self.room or limits.max_output)
@@ -31,28 +39,25 @@ class AgentModel(Model):
 class Models:
     def __init__(self, services: Services, upstream: Target) -> None:
         self._services, self._upstream = services, upstream
-        self._known: dict[str, AgentModel] = {}
-        self._lookups: dict[str, asyncio.Task[None]] = {}
+        self._lookups: dict[str, asyncio.Task[ModelInfo]] = {}
 
-    def named(self, name: str) -> AgentModel:
-        if name not in self._known:
-            services, target = self._services, replace(self._upstream, model=name)
-            config, store = services.settings.config, services.chats.database
-            self._known[name] = AgentModel(target, config, services.flags.window, store)
-        return self._known[name]
+    def new(self, name: str) -> AgentModel:
+        """For one chat. Each has its own tools and text, and so its own calibration."""
+        services, target = self._services, replace(self._upstream, model=name)
+        config, store = services.settings.config, services.chats.database
+        model = AgentModel(target, config, services.flags.window, store)
+        model.facts = replace(model.facts, calibration=Calibration())
+        return model
+
+    def full_name(self, name: str) -> str:
+        return f"{self._upstream.provider_name}/{name}"
 
     def serves(self, full_name: str) -> bool:
-        return full_name.startswith(f"{self._upstream.provider_name}/")
+        return full_name.startswith(self.full_name(""))
 
-    async def prepare(self, name: str, room: int) -> None:
+    async def listed(self, name: str) -> ModelInfo:
         """The price table takes a moment to read, once for each model."""
-        model = self.named(name)
-        model.forget_stale()
         if name not in self._lookups:
-            self._lookups[name] = asyncio.create_task(self._look_up(model))
-        await asyncio.shield(self._lookups[name])
-        model.room = room or model.room
-
-    async def _look_up(self, model: Model) -> None:
-        if not model.is_described:
-            model.described(await in_price_table(model.target))
+            target = replace(self._upstream, model=name)
+            self._lookups[name] = asyncio.create_task(in_price_table(target))
+        return await asyncio.shield(self._lookups[name])

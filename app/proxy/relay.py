@@ -73,10 +73,10 @@ class Relay:
     def __init__(self, services: Services, upstream: Target = _NO_UPSTREAM) -> None:
         self.services = services
         self.watchers: list[Callable[[AgentChat | None, Notice], None]] = []
-        self._models = Models(services, upstream)
-        self._conversations = Conversations(services, self._models)
+        self._conversations = Conversations(services, Models(services, upstream))
         self._is_reviewing = False
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)  # by session
+        self._working = asyncio.Lock()
         self._helping: set[asyncio.Task[None]] = set()
 
     @property
@@ -117,12 +117,12 @@ class Relay:
             incoming = await self._read(protocol, body, fields, sender)
             if is_aside or incoming.is_aside(headers) or self._lacks_tools(sender, incoming):
                 return await self._beside(sender, incoming, is_aside)
-            await self._models.prepare(incoming.model, incoming.room)
             async with self._turns[sender.session]:
                 chat = self._conversations.chat_for(sender, incoming.given)
                 if chat.held and chat.incoming and chat.incoming.given != incoming.given:
                     chat.refuse("A later request took its place.")
-                draft = await chat.take(incoming)
+                draft = await chat.take(incoming, self._pause)
+                await self._pause()
             if self.is_reviewing and not chat.is_released:
                 await self._hold(chat, draft)
                 draft = None
@@ -145,6 +145,11 @@ class Relay:
             self._helping.add(task := asyncio.create_task(work()))
             task.add_done_callback(self._helping.discard)
 
+    async def _pause(self) -> None:
+        """One conversation works at each turn of the loop, so that streams go on between them."""
+        async with self._working:
+            await asyncio.sleep(0)
+
     async def _read(self, protocol: str, body: bytes, fields: Json, sender: Sender) -> Incoming:
         incoming = await asyncio.to_thread(Incoming, protocol, body, fields, sender)
         if self.services.gate.without_keys(text := body.decode(errors="replace")) is not text:
@@ -165,7 +170,7 @@ class Relay:
         """It quotes its conversation, so it waits while that is under review."""
         if self.is_reviewing:
             await asyncio.sleep(ASIDE_DELAY)
-        for chat in self._conversations.of_session(sender):
+        for chat in self._conversations.of_session(sender) or list(self.chats):
             if chat.held and (why := await asyncio.shield(chat.held.verdict)):
                 raise Refused(why)
         near = self._conversations.nearest(sender, incoming.given)
@@ -295,7 +300,6 @@ class _Turn(Call):
             return
         if usage:
             model.calibrate(Size.of(self._request.plan.prompt), usage.input)
-            model.save()
         written = sum(rough_count(part.frame()) for part in parts)
         call = replace(self._request.call, at=time.time())
         chat.keep(Action((accounts.settled(call, usage, model.prices, written),)))

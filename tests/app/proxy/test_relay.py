@@ -4,6 +4,8 @@ import json
 import pytest
 
 from foldchat.app.providers.catalog import resolve
+from foldchat.app.providers.replies import ModelInfo
+from foldchat.app.proxy import models
 from foldchat.app.proxy.relay import Refused, Relay
 from foldchat.app.session.services import Flags, Services
 from foldchat.folding.text.tokens import count_tokens
@@ -19,16 +21,20 @@ CODE = "\n".join(f"value_{n} = compute({n})" for n in range(150))
 
 
 @pytest.fixture
-async def start():
+async def start(monkeypatch):
     """Starts a relay as a new run would. A request that cannot be planned fails the test."""
     relays = []
+
+    async def in_price_table(target, real=models.in_price_table):
+        return ModelInfo() if target.model == "m" else await real(target)  # it is slow to read
+
+    monkeypatch.setattr(models, "in_price_table", in_price_table)
 
     def start(may_pass=False, upstream="anthropic", **flags):
         for earlier in relays:
             earlier.close()
         services = Services.open(Flags(**{"window": 100_000} | flags))
         relay = Relay(services, resolve(upstream, None, services.settings.providers))
-        relay._models.named("m").is_described = True  # the price table is slow to read
         relay.told, relay.may_pass = [], may_pass
         relay.watchers.append(lambda chat, notice: relay.told.append(notice))
         relays.append(relay)
@@ -148,6 +154,16 @@ async def test_usage_and_the_last_reply_are_stored(start, protocol, is_streamed)
     assert [(c.input, c.cached, c.output) for c in chat.chat.calls] == [(1000, 400, 7)]
     assert stored(relay) == {"pi-1": ["Hello", "Grüß"]}
     assert json.loads(chat.request(None).body) == json.loads(body)
+
+
+async def test_what_one_chat_is_billed_does_not_skew_anothers_estimates(start):
+    relay, items = start(), talk("Read") + step("a", CODE)
+    await send(relay, items)
+    [chat], before = relay.chats, relay.chats[0].last
+    for _ in range(2):
+        await send(relay, talk("word " * 400), "Billed as 1,000.", PI)
+    await send(relay, items)
+    assert chat.last == before and relay.chats[0].last.sent == pytest.approx(1000, abs=5)
 
 
 async def test_the_commands_work_on_a_served_chat(start, cli):
@@ -289,12 +305,17 @@ async def test_a_compacted_history_with_no_id_keeps_its_marks(start):
         (CLAUDE, [*STORY[:4], *talk("CRITICAL: Respond with TEXT ONLY. Summarise.")], {}),
         (CLAUDE | {"x-codex-turn-metadata": '{"request_kind":"compaction"}'}, STORY, {}),
         (
+            {"thread-id": "new", "x-codex-turn-metadata": '{"thread_source":"thread_title"}'},
+            talk(f"Write a title.\n\nUser prompt:\n{SECRET}"),
+            {},
+        ),
+        (
             PI,
             talk(f"<conversation>\n[User]: {SECRET[:-3]}\n[truncated]\n</conversation>"),
             {"tools": [], "system": "You are a context summarization assistant."},
         ),
     ],
-    ids=["title", "claude", "codex", "pi"],
+    ids=["title", "claude", "codex", "thread", "pi"],
 )
 async def test_a_side_request_changes_no_chat_and_holds_nothing_closed(
     start, headers, items, fields
