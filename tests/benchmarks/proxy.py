@@ -19,6 +19,7 @@ from functools import cache
 
 import aiohttp
 import msgspec
+import psutil
 from aiohttp import web
 
 from foldchat.folding.text.tokens import count_tokens
@@ -130,18 +131,24 @@ async def started(command, on_screen):
             with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                 break
         await asyncio.sleep(3)  # as long as a user takes to start the agent
-        yield f"http://127.0.0.1:{port}"
+        yield f"http://127.0.0.1:{port}", psutil.Process(process.pid)
 
 
-async def measure(name, url, mock):
+def worked(process):
+    return sum(process.cpu_times()[:2]) if process else 0
+
+
+async def measure(name, mock, url, process=None):
     for seeds in ([0], range(1, 9)):
         times, mock.answers = defaultdict(list), [answer] * len(seeds) * (CALLS + 1)
+        before = worked(process)
         # The pause stands for the agent's tool. It differs, so the eight do not march in step.
         await asyncio.gather(*(converse(url, seed, times, 0.03 * (1 + seed)) for seed in seeds))
         cells = [f"{max(times['first']) * 1000:.0f}"]
         for kind in ("call", "chunk"):
             cuts = statistics.quantiles(times[kind], n=20)
             cells.append(f"{cuts[9] * 1000:.1f} / {cuts[18] * 1000:.1f}")
+        cells.append(f"{(worked(process) - before) / len(mock.seen) * 1000:.0f}")
         cells += [f"{len(mock.seen[-1].body) / 1000:.0f}", f"{os.getloadavg()[0]:.1f}"]
         print(f"| {name} | {len(seeds)} | {' | '.join(cells)} |", flush=True)
         mock.seen.clear()
@@ -150,13 +157,11 @@ async def measure(name, url, mock):
 async def run(cliff, only):
     for seed in range(9):
         conversation(seed)
-    print("In ms: a call until the upstream has it, and a chunk until the agent has it.\n")
-    print(
-        "| through | at once | first call | call, p50 / p95 | chunk, p50 / p95 | kB sent | load |"
-    )
-    print("|---" * 7 + "|")
+    print("In ms: until the upstream has a call, and the agent a chunk, as p50 / p95.\n")
+    print("| through | at once | first call | call | chunk | CPU a call | last call's kB | load |")
+    print("|---" * 8 + "|")
     async with mock_upstream() as mock:
-        await measure("nothing", mock.url, mock)
+        await measure("nothing", mock, mock.url)
         serve = [*SERVE, "--upstream", mock.url]
         proxies = {"foldchat": serve, "foldchat, on screen": serve}
         if cliff:
@@ -164,8 +169,8 @@ async def run(cliff, only):
             proxies["CliffCompaction"] = [cliff, "serve", "--threshold", "100000", *both]
         for name, command in proxies.items():
             if only in (None, name):
-                async with started(command, name.endswith("screen")) as url:
-                    await measure(name, url, mock)
+                async with started(command, name.endswith("screen")) as proxy:
+                    await measure(name, mock, *proxy)
 
 
 def main():
