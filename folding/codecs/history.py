@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ..effects import outcome_of
 from ..log.chat import Chat
 from ..log.events import Opaque, Part, Role, ToolCall
-from ..prompt.assembly import NO_REPLY
+from ..prompt.assembly import CONTINUE, NO_REPLY
 from ..prompt.segments import RECORD, Prompt, Segment
 from . import Codec, codec_of
 from .blocks import Block, Json, as_json, media_in
@@ -195,8 +195,11 @@ class History:
             blocks.insert(0, Block("user", "text", "\n\n".join(added)))
         # Anthropic takes a system entry only between a user's message and the reply.
         first = next((n for n, b in enumerate(blocks) if b.role == "assistant"), len(blocks))
-        if chat.folds.live.keys().isdisjoint([1]):
+        is_moved = any(s.is_moved and s.section == "system" for s in prompt.segments)
+        if is_moved or 1 not in chat.folds.live:
             blocks[:first] = sorted(blocks[:first], key=lambda block: block.role == "system")
+        if first and all(block.role == "system" for block in blocks[:first]):
+            blocks.insert(0, Block("user", "text", CONTINUE))
         return self.codec.write([*lead, *self._with_markers(blocks)])
 
     def _rejoined(self, blocks: Iterator[Block]) -> Iterator[Block]:

@@ -132,6 +132,24 @@ async def test_closing_the_first_message_leaves_the_agents_instructions(start):
     assert b"indent with tabs" in sent and b"heliotrope" not in sent
 
 
+@pytest.mark.parametrize("opening", [[], [text(agents.REMINDER)]])
+async def test_a_system_entry_always_follows_a_message_of_the_users(start, opening):
+    relay, items = start(window=9_000), talk([*opening, text("Read them all", **agents.MARKER)])
+    for number in range(12):
+        if number in (0, 3):
+            items.append({"role": "system", "content": f"Instruction {number}."})
+        items += step(f"c{number}", CODE)
+        if number == 1:
+            mark(relay.chats[0], "m1")
+        elif number == 2:
+            mark(relay.chats[0], "m1", "")
+        roles = "".join(
+            each["role"][0] for each in json.loads(await send(relay, items))["messages"]
+        )
+        assert roles[0] == "u" and "su" not in roles and "as" not in roles
+    assert relay.chats[0].chat.fold_count()
+
+
 async def test_half_an_emoji_is_no_obstacle(start):
     relay, items = start(), [*STORY, *step("a", "cut at \ud83d")]
     assert await send(relay, items) == body_of(items)
