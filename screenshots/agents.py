@@ -104,6 +104,16 @@ async def working_day(url: str) -> Agent:
         "Rates are cached for an hour, and a failed refresh keeps the last ones.",
         *("shop/rates.py", "shop/settings.py"),
     )
+    await main.work(
+        "New task: retry the payment webhook",
+        "A failed webhook is tried five times, with longer pauses between them.",
+        *("shop/webhooks.py", "shop/queue.py", "shop/payments.py", "tests/test_webhooks.py"),
+    )
+    await main.work(
+        "Great. Next, speed up the product search",
+        "The search uses the new index, and no longer loads every product.",
+        *("shop/search.py", "shop/products.py", "tests/test_search.py"),
+    )
     helper = Agent(url, "claude", "shop", "search")
     await helper.work("Find where totals are rounded", "In two places.", "shop/money.py")
     await main.begin("New task: invoice totals are a cent off", "shop/invoice.py")

@@ -1,22 +1,30 @@
-"""Rebuilds the pictures in this folder from the real app, playing the demo: `make screenshots`."""
+"""Rebuilds the pictures here from the real app, with made-up input: `make screenshots`."""
 
 import asyncio
 import os
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import cast
 
+from agents import provider, text, working_day
+from msgspec.structs import replace
 from picture import picture
 from PIL.Image import Image
 from textual.pilot import Pilot
 
+from foldchat.app.cli.serve import PORT
+from foldchat.app.proxy.relay import Relay
+from foldchat.app.proxy.server import serving
+from foldchat.app.proxy.upstream import Upstream
 from foldchat.app.replay.demo import script
 from foldchat.app.session.services import Services
 from foldchat.app.tui.app import FoldchatApp
 from foldchat.app.tui.chat.demo import DemoScreen
 from foldchat.app.tui.dialogs.approval import Approval
+from foldchat.app.tui.serving.screen import ServeScreen
 from foldchat.widgets.plain.typed import Typed
 
 HERE = Path(__file__).parent
@@ -76,6 +84,27 @@ async def stills() -> None:
         await at.save("approval.png")
 
 
+async def proxy() -> None:
+    """A made-up agent's request is held, late in a session."""
+    services = Services.open()
+    async with aclosing(services), provider() as address:
+        anthropic = replace(services.settings.providers["anthropic"], base_url=address)
+        upstream = Upstream("anthropic", anthropic)
+        relay = Relay(services, upstream.target)
+        async with serving(relay, upstream, 0) as url:
+            agent = await working_day(url)
+            screen = partial(ServeScreen, relay, f"http://127.0.0.1:{PORT}", upstream)
+            app = FoldchatApp(services.settings, screen)
+            async with app.run_test(size=(124, 40)) as pilot:
+                await pilot.press("ctrl+o", "home", "escape")
+                relay.is_reviewing = True
+                call = asyncio.create_task(agent.say(text("Totals are right now.")))
+                await pilot.pause(4)
+                picture(app).save(HERE / "serve.png", optimize=True)
+                relay.is_reviewing = False
+                await call
+
+
 async def animation() -> None:
     """A task is closed, folds two turns later, and comes back when the user returns to it."""
     frames = []
@@ -104,3 +133,4 @@ if __name__ == "__main__":
     os.environ.pop("NO_COLOR", None)
     asyncio.run(stills())
     asyncio.run(animation())
+    asyncio.run(proxy())

@@ -74,6 +74,13 @@ def is_wordless(message: Message) -> bool:
     return message.is_step and not message.shown.strip()
 
 
+def is_from_agent(message: Message) -> bool:
+    """Whether an agent wrote all of it, though it stands in the user's place."""
+    rest = message.parts[1:]
+    is_added = bool(rest) and all(part.kind == "instruction" for part in rest)
+    return is_added and not message.text.strip()
+
+
 def note_on(chat: Chat, reply: int) -> str:
     """What the model noted of an exchange, unless either message is closed."""
     return one_line(chat.folds.notes[reply].text) if chat.has_note(reply) else ""

@@ -21,6 +21,7 @@ from .labels import (
     SPEAKERS,
     STANDINGS,
     STATES,
+    is_from_agent,
     is_wordless,
     note_on,
     task_standing,
@@ -171,6 +172,8 @@ class Rows:
             yield self._openable(f"{key}:reasoning", head, message.reasoning, "markdown", indent)
         standing = self._status.standing(message.id)
         facts = () if is_wordless(message) else self._standing(message, 0)
+        if is_from_agent(message):
+            name, facts = "agent", ()
         if not in_run:
             head = ((name, f"bold {tone}"), (f" {key}", "muted"), *facts)
         elif message.is_step and not (message.cut or (facts and key in self._chat.marks)):

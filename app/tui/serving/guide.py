@@ -7,6 +7,7 @@ HELP = """\
 | ■ | Held for your review |
 | ! | It has a notice that you have not seen |
 | 41k → 18k | The tokens that the agent last sent, and those that went on |
+| saved | Of the whole bill so far. The cache makes old tokens cheap, so it is less than the cut |
 | Tab, Shift+Tab | Move between the command line, the conversations and the panes |
 | Up, Down | In the list, choose a conversation |
 | PgUp, PgDn | Scroll the transcript. Drag with the mouse to copy |

@@ -7,7 +7,7 @@ from datetime import datetime
 from foldchat.widgets.controls.spans import Spans
 from foldchat.widgets.plain.text import one_line, plural
 from foldchat.widgets.views.conversations import HELD, Conversation, State, less_by
-from foldchat.widgets.views.labels import DOT
+from foldchat.widgets.views.labels import DOT, gist
 
 from ...proxy.agent_chat import AgentChat, Sizes
 
@@ -44,7 +44,8 @@ def listed(chat: AgentChat, has_notice: bool) -> Conversation:
     else:
         state, when = "idle" if chat.incoming else "earlier", _last_called(chat)
     theirs, ours = _sizes(chat) or (0, 0)
-    title, is_subagent = chat.file.title, chat.parent is not None
+    title = chat.file.title or "".join(map(gist, chat.chat.messages[:1]))
+    is_subagent = chat.parent is not None
     return Conversation(
         key_for(chat), chat.agent, title, state, when, theirs, ours, is_subagent, has_notice
     )

@@ -97,10 +97,10 @@ class ServeScreen(SessionScreen):
             plan, call, limits = request.plan, request.call, request.packet.limits
             # A copy, since the relay changes the chat between two redraws.
             self.panes.show(Status(chat.chat.copy(), assemble(chat.chat, chat.setup)))
-            trigger = call.trigger * chat.policy.fold
-            gauge = Gauge.of(plan.prompt, limits, request.budget, call.full, trigger)
-            self.meter.show(self._spending.added_to(gauge, chat.chat.calls))
             planned = Sizes(limits.estimate(chat.given_size(plan)), call.estimate)
+            trigger = call.trigger * chat.policy.fold
+            gauge = Gauge.of(plan.prompt, limits, request.budget, planned.given, trigger)
+            self.meter.show(self._spending.added_to(gauge, chat.chat.calls))
             self._compared = overview.compared(chat, planned)
         self._show_overview()
 

@@ -2,12 +2,20 @@ from pathlib import Path
 
 from foldchat.app.tui.chat.keys import binding_ids
 from foldchat.app.tui.commands.table import COMMANDS, command_tables
+from foldchat.app.tui.serving.commands import SERVING
+from foldchat.app.tui.serving.screen import ServeScreen
 
 KEYS = (Path(__file__).parents[3] / "docs/keys.md").read_text(encoding="utf-8")
 
 
 def test_the_manual_has_the_apps_own_table_of_commands():
     assert "\n".join(command_tables(COMMANDS, {})) in KEYS
+
+
+def test_the_manual_has_the_proxys_commands_and_their_keys_can_be_remapped():
+    own = {name: command for name, command in SERVING.items() if command.group == "Agents"}
+    assert "\n".join(command_tables(own, {})) in KEYS
+    assert {binding.id for binding in ServeScreen.BINDINGS} - {None} <= binding_ids()
 
 
 def test_the_manual_names_every_key_that_can_be_remapped():

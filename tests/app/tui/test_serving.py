@@ -199,7 +199,7 @@ async def test_calls_move_neither_the_choice_nor_the_view_and_a_rewind_is_follow
         await until(lambda: ui.main.panes.rows[-1].key == "m22.1")
         await ui.sees("└ subagent  Find the bug")
         assert view.visible[0][0] == before
-        assert ui.text.index("Draw a map") < ui.text.index("Part 0") < ui.text.index("Find the")
+        assert ui.text.index("Draw a map") < ui.text.index("▌○ claude") < ui.text.index("Find the")
 
         await ui.press("ctrl+t", "end")
         await ui.call([*history[:2], *talk("Start over")])
@@ -218,6 +218,9 @@ async def test_an_agents_instructions_take_one_line_until_opened():
         assert "<system-reminder>" not in ui.text
         await ui.click("▸ m1.1")
         await ui.sees("<system-reminder>")
+        await ui.call(talk("Draw a map", "Done.", rules), session="two")
+        await ui.press("ctrl+n")
+        await ui.sees("agent m3")
 
 
 async def test_notices_are_shown_and_the_agents_key_never_is():
