@@ -45,7 +45,7 @@ def less_by(theirs: int, ours: int) -> Span:
 
 class Conversations(Listing):
     BORDER_TITLE = "Conversations"
-    KEEPS_CURSOR = True
+    BORDER_SUBTITLE = "tokens from the agent → sent on"
     DEFAULT_CSS = """
     Conversations {
         max-height: 25vh;
@@ -68,7 +68,6 @@ class Conversations(Listing):
         self._rows = {row.key: row for row in rows}
         self._column = min(_LONGEST_NAME, max((cells(row.name) for row in rows), default=0))
         self.display, self.styles.height = bool(rows), len(rows) + 2
-        self.border_subtitle = "tokens from the agent → sent on" if rows else ""
         self.KEEPS_CURSOR = bool(chosen)
         was_in_view = self.is_cursor_in_view
         keys, is_other, self.chosen = list(self._rows), chosen != self.chosen, chosen

@@ -24,7 +24,7 @@ from ...workspace import Attachment, commands_in, run
 from ...workspace.attaching.syntax import is_only_commands
 from ...workspace.gate.approval import Answer, Question
 from ..commands.context import ChatContext
-from ..commands.table import split_line
+from ..commands.table import Console, split_line
 from ..commands.views import inspector
 from ..dialogs.basic import confirm
 
@@ -39,7 +39,7 @@ TYPING_PAUSE = 1.5
 _IN_ORDER = ("new", "subtask", "switch", "focus")
 
 
-class Host(ChatContext, Protocol):
+class Host(ChatContext, Console, Protocol):
     """What the sender and the preview use of the main screen, beyond what a command may."""
 
     @property

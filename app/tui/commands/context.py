@@ -1,7 +1,6 @@
 """What a command may use. It is the first argument of every command."""
 
 import asyncio
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from foldchat.folding.log.ids import Ref
@@ -16,12 +15,10 @@ from ..app import FoldchatApp
 
 if TYPE_CHECKING:
     from ...workspace.finding.file_index import FileIndex
-    from .table import Command
 
 
 class Context(Protocol):
     session: Session
-    commands: "Mapping[str, Command]"  # those that this screen offers
     composer: Composer
     panes: ChatPanes
     counts_ready: asyncio.Event  # set once token counts are exact

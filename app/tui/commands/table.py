@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.ids import Ref, message_ref, rule_ref, task_ref
@@ -171,6 +171,13 @@ class Command(NamedTuple):
 COMMANDS: dict[str, Command] = {}
 
 
+class Console(Context, Protocol):
+    """A screen that takes commands."""
+
+    @property
+    def commands(self) -> Mapping[str, Command]: ...
+
+
 class Group(NamedTuple):
     """A decorator that adds a command to a table, under this title in help."""
 
@@ -187,7 +194,7 @@ class Group(NamedTuple):
         return add
 
 
-def key_of(ui: Context, name: str) -> str:
+def key_of(ui: Console, name: str) -> str:
     """The key that a binding has now, as one would write it in a sentence."""
     command = ui.commands.get(name) or COMMANDS.get(name)
     default = command.key or command.letter if command else "esc"
@@ -211,7 +218,7 @@ def split_line(text: str) -> tuple[str, str] | None:
     return (line[1], line[2] or "") if line else None
 
 
-async def perform(ui: Context, name: str, argument: str) -> Spans:
+async def perform(ui: Console, name: str, argument: str) -> Spans:
     """Asks for whatever is missing. Answers with what to tell the user."""
     from ...turn.drafting import check_size
 
@@ -230,7 +237,7 @@ async def perform(ui: Context, name: str, argument: str) -> Spans:
     return ((said, "soft"),) if isinstance(said, str) else said or ()
 
 
-def usage_of(ui: Context, text: str) -> Spans | None:
+def usage_of(ui: Console, text: str) -> Spans | None:
     """A reminder for the command that is being typed. None if the text is a message."""
     if not (line := _LINE.fullmatch(text)):
         return () if text == "/" else None
@@ -238,7 +245,7 @@ def usage_of(ui: Context, text: str) -> Spans | None:
     return ((command.usage, "primary"), DOT, (command.help, "muted")) if command else ()
 
 
-def completions(ui: Context, before: str) -> Completions:
+def completions(ui: Console, before: str) -> Completions:
     if not before.startswith("/") and "@" not in before:
         return Completions(len(before), [])
     from .completion import complete

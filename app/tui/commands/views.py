@@ -16,6 +16,7 @@ from .context import Context
 from .table import (
     ARRIVING,
     ERRORS,
+    Console,
     Group,
     Id,
     Text,
@@ -34,7 +35,7 @@ _IN_DRAFT = "That is part of your draft, which is not in the chat yet. Go back t
 
 
 @command("inspect", "Show the next request, and past ones", letter="i", key="ctrl+r")
-async def inspect(ui: Context) -> None:
+async def inspect(ui: Console) -> None:
     from ...turn import drafting
     from ...workspace.attaching.syntax import is_only_commands
 
@@ -55,7 +56,7 @@ async def inspect(ui: Context) -> None:
 
 
 def inspector(
-    ui: Context, planner: Callable[[], Request], warning: str = "", review: str | None = None
+    ui: Console, planner: Callable[[], Request], warning: str = "", review: str | None = None
 ) -> "Inspector":
     """The inspector for the open chat, in which the keys run commands."""
     from ..screens.inspector import Inspector, chat_pages
@@ -134,7 +135,7 @@ async def sidebar(ui: Context) -> None:
 
 
 @command("menu", "All that can be done with it", _ANY_ID, letter="space")
-async def menu(ui: Context, ref: Ref) -> Spans:
+async def menu(ui: Console, ref: Ref) -> Spans:
     options = [
         Option(c.name, c.name.capitalize(), c.help, c.letter)
         for c in ui.commands.values()
@@ -146,7 +147,7 @@ async def menu(ui: Context, ref: Ref) -> Spans:
 
 
 @command("palette", "Search all commands", key="ctrl+p")
-async def palette(ui: Context) -> Spans:
+async def palette(ui: Console) -> Spans:
     selected = Ref(ui.panes.selected)
     options = [
         Option(c.name, f"/{c.name}", c.help, key_of(ui, c.name) if c.key else "")
@@ -159,7 +160,7 @@ async def palette(ui: Context) -> Spans:
 
 
 @command("help", "List the keys and commands", letter="question_mark", key="f1")
-async def help(ui: Context) -> None:
+async def help(ui: Console) -> None:
     from ..screens.help import WRITING, Help
 
     keys = ui.app.settings.config.keys

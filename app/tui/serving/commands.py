@@ -10,9 +10,8 @@ from ...errors import FoldchatError
 from ...proxy.agent_chat import AgentChat, Held
 from ...proxy.relay import Relay
 from ..commands import views
-from ..commands.context import Context
 from ..commands.settings import ON_OR_OFF
-from ..commands.table import COMMANDS, Command, Group, command_tables, key_of
+from ..commands.table import COMMANDS, Command, Console, Group, command_tables, key_of
 from ..dialogs.picker import choose
 from . import guide, overview
 from .notices import Notices
@@ -25,7 +24,7 @@ _NOT_YET_SENT = "The agent's next call will add its new messages to this."
 _HELD = "This request is held. Change it if you like; Enter sends it."
 
 
-class Serving(Context, Protocol):
+class Serving(Console, Protocol):
     relay: Relay
     chosen: AgentChat | None
     drawn_hold: Held | None  # of the chosen one, when it was last drawn

@@ -27,7 +27,7 @@ from ...session.session import Session
 from ..chat.base import SessionScreen
 from ..chat.keys import bindings_for
 from ..chat.spending import Spending
-from ..commands.table import COMMANDS, ERRORS, key_of, usage_of
+from ..commands.table import COMMANDS, key_of, usage_of
 from . import guide, overview
 from .commands import SERVING, UNATTACHED
 from .notices import Notices
@@ -71,7 +71,7 @@ class ServeScreen(SessionScreen):
         self._guide.set_rows([Row("guide", "task", (("Connect an agent", "bold primary"),), text)])
         self.relay.watchers.append(self._heard)
         self.choose(next((chat for chat in self.relay.chats if chat.incoming), None))
-        self.set_interval(0.5, self._show_overview)  # for the time that a request has waited
+        self.set_interval(0.5, self._tick)  # for the time that a request has waited
         self.work(self._warm_up)
 
     def on_unmount(self) -> None:
@@ -92,16 +92,13 @@ class ServeScreen(SessionScreen):
 
     def show(self) -> None:
         self._is_stale, self._compared = False, ()
-        if chat := self.chosen:
-            request, self.drawn_hold = chat.request(None), chat.held
-            plan, call, limits = request.plan, request.call, request.packet.limits
-            # A copy, since the relay changes the chat between two redraws.
-            self.panes.show(Status(chat.chat.copy(), assemble(chat.chat, chat.setup)))
-            planned = Sizes(limits.estimate(chat.given_size(plan)), call.estimate)
-            trigger = call.trigger * chat.policy.fold
-            gauge = Gauge.of(plan.prompt, limits, request.budget, planned.given, trigger)
-            self.meter.show(self._spending.added_to(gauge, chat.chat.calls))
-            self._compared = overview.compared(chat, planned)
+        self.drawn_hold = self.chosen.held if self.chosen else None
+        try:
+            if self.chosen:
+                self._show_chat(self.chosen)
+        except Exception as error:  # ending the app would cut off every agent
+            why = str(error) if isinstance(error, FoldchatError) else type(error).__name__
+            self.fail(FoldchatError(f"This conversation cannot be shown as it is now: {why}"))
         self._show_overview()
 
     async def leave(self) -> None:
@@ -121,6 +118,9 @@ class ServeScreen(SessionScreen):
 
     def on_screen_resume(self) -> None:
         self._redraw_soon()
+
+    def on_resize(self) -> None:
+        self._show_header()
 
     def on_text_area_changed(self) -> None:
         self._show_overview()
@@ -159,6 +159,10 @@ class ServeScreen(SessionScreen):
             self._first = self._first or chat
         self.call_later(self._redraw_soon)
 
+    def _tick(self) -> None:
+        if self.held.display:
+            self._redraw_soon()
+
     def _redraw_soon(self) -> None:
         if not self._redrawing:
             rest = max(0.01, self._rested_at - time.monotonic())
@@ -168,20 +172,28 @@ class ServeScreen(SessionScreen):
         self._redrawing, start = None, time.monotonic()
         if not self.is_active:
             return
-        try:
-            first, self._first = self._first, None
-            if first and not self.chosen:
-                self.choose(first)
-            elif self.chosen and self.chosen not in self.relay.chats:
-                self.choose(None)
-            elif self._is_stale:
-                self.show()
-            else:
-                self._show_overview()
-        except ERRORS as error:
-            self.fail(error)
+        first, self._first = self._first, None
+        if first and not self.chosen:
+            self.choose(first)
+        elif self.chosen and self.chosen not in self.relay.chats:
+            self.choose(None)
+        elif self._is_stale:
+            self.show()
+        else:
+            self._show_overview()
         end = time.monotonic()
         self._rested_at = end + max(SHORTEST_REST, REST_PER_WORK * (end - start))
+
+    def _show_chat(self, chat: AgentChat) -> None:
+        request = chat.request(None)
+        plan, call, limits = request.plan, request.call, request.packet.limits
+        # A copy, since the relay changes the chat between two redraws.
+        self.panes.show(Status(chat.chat.copy(), assemble(chat.chat, chat.setup)))
+        planned = Sizes(limits.estimate(chat.given_size(plan)), call.estimate)
+        trigger = call.trigger * chat.policy.fold
+        gauge = Gauge.of(plan.prompt, limits, request.budget, planned.given, trigger)
+        self.meter.show(self._spending.added_to(gauge, chat.chat.calls))
+        self._compared = overview.compared(chat, planned)
 
     def _show_overview(self) -> None:
         chats, chosen = self.relay.chats, self.chosen

@@ -279,6 +279,16 @@ async def test_busy_conversations_that_are_not_chosen_are_not_drawn(monkeypatch)
         assert not drawn and "▌○ claude  Write a parser" in ui.text
 
 
+async def test_a_conversation_that_cannot_be_planned_does_not_end_the_proxy(monkeypatch):
+    async with served() as ui:
+        await ui.call(FIRST)
+        await ui.sees("Last call")
+        monkeypatch.setattr(ui.main.chosen, "request", lambda *_: 1 / 0)
+        await ui.call(later := FIRST + step("a"))
+        await ui.sees("cannot be shown")
+        assert ui.sent == body_of(later)
+
+
 def test_serve_opens_the_app_on_a_terminal(server):
     with Terminal([*FOLDCHAT, "serve", "--upstream", server.root, "--port", "0"]) as terminal:
         terminal.expect("Connect an agent")
