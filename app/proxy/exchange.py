@@ -10,8 +10,9 @@ import msgspec
 from aiohttp import web
 
 from .bodies import LARGEST_BODY, Decoder, TooLarge, read_body
+from .errand import Errand
 from .error_forms import error_event, error_response
-from .relay import Call, Refused, Relay
+from .relay import Refused
 from .upstream import ASIDE, Upstream, end_to_end
 
 # Claude Code, opencode and pi give up after 300 s of silence. Keep-alives begin no earlier than
@@ -28,7 +29,7 @@ class _Streaming(msgspec.Struct):
 
 class Exchange:
     def __init__(
-        self, request: web.BaseRequest, relay: Relay, upstream: Upstream, http: httpx.AsyncClient
+        self, request: web.BaseRequest, relay: Errand, upstream: Upstream, http: httpx.AsyncClient
     ) -> None:
         self.request, self.relay, self.upstream, self.http = request, relay, upstream, http
         path, self.is_aside = ASIDE.subn("", request.path)
@@ -38,7 +39,6 @@ class Exchange:
         self.protocol = folded or ("anthropic" if is_anthropic else "openai")
         self.response = web.StreamResponse()
         self._is_kept_alive = False
-        self._call: Call | None = None
         self._reply: httpx.Response | None = None
         self._status: int | None = None  # None while a reply is unfinished
 
@@ -57,9 +57,7 @@ class Exchange:
         except Exception as error:
             await self._fail(500, f"A fault of its own ({type(error).__name__}) stopped the call.")
         finally:
-            if self._call:
-                with self._sparing_the_reply():
-                    self._call.finish(self._status)
+            self.relay.finish(self._status)
             if self._reply:
                 await asyncio.shield(self._reply.aclose())
         return self.response
@@ -69,16 +67,13 @@ class Exchange:
             return (await self._send(raw)).aiter_raw()
         with self._keeping_alive(body):
             headers = {name.lower(): value for name, value in self.request.headers.items()}
-            self._call = call = await self.relay.prepare(
-                self.protocol, headers, body, is_aside=bool(self.is_aside)
-            )
-            is_own = call.body == body
-            reply = await (self._send(raw) if is_own else self._send(call.body, is_new=True))
+            made = await self.relay.prepare(self.protocol, headers, body, bool(self.is_aside))
+            reply = await (self._send(raw) if made == body else self._send(made, is_new=True))
             chunks = reply.aiter_raw()
             if not reply.is_error:
                 return chunks
             start = await _start_of(chunks)
-            if mended := call.mended(reply.status_code, _decoded(reply, start)):
+            if mended := await self.relay.mended(reply.status_code, _decoded(reply, start)):
                 await reply.aclose()
                 return (await self._send(mended, is_new=True)).aiter_raw()
             return _chained(start, chunks)
@@ -118,16 +113,15 @@ class Exchange:
             return
         decoder = Decoder(reply.headers.get("content-encoding", ""))
         async for chunk in chunks:
-            pieces = decoder.pieces(chunk) if self._call else ()
-            if not self._is_kept_alive:
-                await response.write(chunk)
-            for piece in pieces:
+            for piece in decoder.pieces(chunk) if self.is_folded else ():
+                self.relay.feed(piece)
                 if self._is_kept_alive:  # the headers that went out promised no compression
                     await response.write(piece)
-                if self._call:
-                    with self._sparing_the_reply():
-                        self._call.feed(piece)
-            if self._is_kept_alive and decoder.has_failed:
+            if reply.num_bytes_downloaded == response.content_length:
+                self.relay.finish(reply.status_code)  # with this chunk, the agent moves on
+            if not self._is_kept_alive:
+                await response.write(chunk)
+            elif decoder.has_failed:
                 raise httpx.DecodingError("")
         self._status = reply.status_code
 
@@ -144,14 +138,6 @@ class Exchange:
                 await self.response.write(error_event(self.protocol, status, error.body))
         elif self.request.transport:
             self.request.transport.close()  # a clean end would pass for a whole reply
-
-    @contextmanager
-    def _sparing_the_reply(self) -> Iterator[None]:
-        """A fault in reading along must not cost the agent what it has paid for."""
-        try:
-            yield
-        except Exception as error:
-            self.relay.notice(f"A reply could not be recorded ({type(error).__name__}).")
 
     @contextmanager
     def _keeping_alive(self, body: bytes) -> Iterator[None]:

@@ -1,10 +1,17 @@
-"""Listening on loopback, for agents and for nothing else."""
+"""Listening on loopback, for agents and for nothing else.
 
+HTTP has a thread of its own, so that no reply's chunk waits for a fold or for the screen.
+"""
+
+import asyncio
 import errno
 import logging
 import re
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+import sys
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
 from http.cookiejar import DefaultCookiePolicy
 from urllib.parse import urlsplit
 
@@ -12,6 +19,7 @@ from aiohttp import web
 
 from ..errors import FoldchatError
 from ..providers.transport.remote import http_client
+from .errand import Errand
 from .error_forms import error_response
 from .exchange import Exchange
 from .relay import Relay
@@ -32,8 +40,33 @@ async def serving(relay: Relay, upstream: Upstream, port: int) -> AsyncIterator[
     if target.port == port and _OWN_HOST.fullmatch(target.netloc):
         raise FoldchatError("--upstream is foldchat's own address. Give the provider's.")
 
+    loop, listening, stopping = asyncio.get_running_loop(), Future[str](), Future[None]()
+
+    async def serve() -> None:
+        async with _listening(partial(Errand, relay, loop), upstream, port) as url:
+            listening.set_result(url)
+            await asyncio.wrap_future(stopping)
+
+    sys.setswitchinterval(0.0005)  # a chunk waits this long for the interpreter, a few times
+    with closing(relay), ThreadPoolExecutor(1) as thread:
+        served = loop.run_in_executor(thread, asyncio.run, serve())
+        try:
+            ready = [served, asyncio.wrap_future(listening)]
+            await asyncio.wait(ready, return_when=asyncio.FIRST_COMPLETED)
+            if served.done():
+                served.result()  # raises why
+            yield listening.result()
+        finally:
+            stopping.set_result(None)
+            await served
+
+
+@asynccontextmanager
+async def _listening(
+    errand: Callable[[], Errand], upstream: Upstream, port: int
+) -> AsyncIterator[str]:
     async def answer(request: web.BaseRequest) -> web.StreamResponse:
-        exchange = Exchange(request, relay, upstream, http)
+        exchange = Exchange(request, errand(), upstream, http)
         if refusal := _refusal(request):
             return error_response(exchange.protocol, *refusal)
         return await exchange.run()
@@ -53,7 +86,6 @@ async def serving(relay: Relay, upstream: Upstream, port: int) -> AsyncIterator[
     async with AsyncExitStack() as stack:
         http = await stack.enter_async_context(http_client(upstream.provider))
         http.cookies.jar.set_policy(DefaultCookiePolicy(allowed_domains=[]))
-        stack.callback(relay.close)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await _listen(runner, port)

@@ -207,6 +207,7 @@ async def test_a_stream_that_breaks_does_not_end_cleanly(wire):
         async with wire.agent.stream("POST", "/v1/messages", content=BODY) as reply:
             async for chunk in reply.aiter_raw():
                 got += chunk
+    await asyncio.wait_for(wire.relay.finished.wait(), 5)
     assert got == b"data: 1\n\n" and wire.relay.status is None
     assert "broke" in wire.relay.notices[0]
 
