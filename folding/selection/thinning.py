@@ -16,7 +16,8 @@ from .digest_lines import names_a_cause
 BARE = 0.2  # a complaint that tells nothing new
 NOTE = 3
 FIRST_REQUEST = 4
-RESULT = 12  # a task's goal or last note, a cause, or something that was tried in vain
+RESULT = 12  # a task's last note
+LESSON = 24  # a cause, or something that was tried in vain
 LASTING = 40
 WISH = 400  # a turn that is worded like a rule
 RULE = 4_000
@@ -97,10 +98,9 @@ def _worth(chat: Chat, number: int, text: str, is_main: bool, policy: Policy) ->
         return BARE
     if message.role == "user":
         return max(_of_request(message.text, policy.short_turn), FIRST_REQUEST * is_main)
-    is_result = is_main or was_tried(chat, number) or names_a_cause(text[:1_000])
-    if number in chat.folds.notes:
-        return RESULT if is_result else NOTE
-    return RESULT / 3 if is_result else 1
+    is_lesson = was_tried(chat, number) or names_a_cause(text[:1_000])
+    worth = LESSON if is_lesson else RESULT if is_main else NOTE
+    return worth if number in chat.folds.notes else worth / NOTE
 
 
 @lru_cache(maxsize=1024)

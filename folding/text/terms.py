@@ -28,7 +28,7 @@ _UNSPACED = "[\u3040-\u30ff\u4e00-\u9fff]{2,}"
 # Latin words split where their case changes, numbers, and words of other scripts that use spaces.
 _PIECE = r"[A-ZÀ-Þ]?[a-zß-öø-ɏ]{2,}|[A-Z]{2,}(?![a-z])|\d{2,}|[\u0370-\u1fff\uac00-\ud7af]{2,}"
 _ENDINGS = ("ing", "ies", "ied", "ers", "er", "ed", "es", "s", "e", "y")
-_NAMES, _TERMS = itemgetter(0), itemgetter(1)
+_TERMS = itemgetter(1)
 
 
 def terms(text: str) -> tuple[str, ...]:
@@ -40,7 +40,11 @@ def terms(text: str) -> tuple[str, ...]:
 
 def names(text: str) -> Counter[str]:
     """File names and compound identifiers, with how often each occurs."""
-    return Counter(chain.from_iterable(map(_NAMES, map(_read, _split(text)))))
+    found = Counter[str]()
+    for run, times in Counter(_split(text)).items():
+        for name in _read(run)[0]:
+            found[name] += times
+    return found
 
 
 def name_term(name: str) -> str:

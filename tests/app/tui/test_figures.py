@@ -75,7 +75,7 @@ async def check_totals(ui):
     assert stats["folds"] == len(folds)
     await ui.press("ctrl+l")
     await ui.opens("Timeline")
-    await ui.sees(saved, f"request {stats['requests']} of {stats['requests']}")
+    await ui.sees(saved, f"request {stats['turns']} of {stats['turns']}")
     await ui.press("escape")
     await ui.opens("ChatScreen")
     await ui.enter("/stats")

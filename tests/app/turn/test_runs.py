@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -182,7 +183,8 @@ async def test_a_kill_in_a_step_is_charged_and_repeats_nothing(open_session, ser
             await until(Path("pid").exists)
         finally:
             process.kill()
-    os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+    with suppress(ProcessLookupError, ValueError):  # it may have been ended already
+        os.kill(int(Path("pid").read_text()), signal.SIGKILL)
     session, user = open_session(), User()
     assert [(call.input, call.output) for call in session.chat.calls] == [(900, 40)]
     assert Chat(fork(session.chat, 2)[0]).messages == session.chat.messages
