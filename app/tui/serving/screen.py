@@ -32,8 +32,10 @@ from . import guide, overview
 from .commands import SERVING, UNATTACHED
 from .notices import Notices
 
-SHORTEST_REST = 0.1  # seconds between two redraws
-REST_PER_WORK = 5  # so that drawing takes at most a sixth of the time that agents wait for
+# A call waits while the screen is drawn, so that is done seldom, and while the model thinks.
+SHORTEST_REST = 0.2  # seconds between two redraws
+REST_PER_WORK = 10  # or so many times as long as the last one took
+SOON, AFTER_REPLY = 0.03, 0.4  # a reply is followed at once by the agent's next call, if any
 _FOOTER = ("inspect", "next", "palette", "tasks", "timeline", "find", "quit", "help")
 _NOT_A_CHAT = "Only commands work here, and / lists them. Write to the model in your agent."
 
@@ -60,7 +62,7 @@ class ServeScreen(SessionScreen):
         self._redrawing: Timer | None = None
         self._is_stale = False  # whether the chosen chat has changed since it was drawn
         self._first: AgentChat | None = None  # the first to call while none was chosen
-        self._rested_at = 0.0
+        self._due = self._rested_at = 0.0
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.conversations, self._guide, self.panes, self.notice)
@@ -157,16 +159,20 @@ class ServeScreen(SessionScreen):
             )
         if chat and not self.chosen:
             self._first = self._first or chat
-        self.call_later(self._redraw_soon)
+        self.call_later(self._redraw_soon, AFTER_REPLY if notice.kind == "done" else SOON)
 
     def _tick(self) -> None:
         if self.held.display:
             self._redraw_soon()
 
-    def _redraw_soon(self) -> None:
-        if not self._redrawing:
-            rest = max(0.01, self._rested_at - time.monotonic())
-            self._redrawing = self.set_timer(rest, self._redraw)
+    def _redraw_soon(self, delay: float = SOON) -> None:
+        now = time.monotonic()
+        due = max(now + delay, self._rested_at)
+        if self._redrawing:
+            if self._due <= due:
+                return
+            self._redrawing.stop()
+        self._due, self._redrawing = due, self.set_timer(due - now, self._redraw)
 
     def _redraw(self) -> None:
         self._redrawing, start = None, time.monotonic()
@@ -187,8 +193,9 @@ class ServeScreen(SessionScreen):
     def _show_chat(self, chat: AgentChat) -> None:
         request = chat.request(None)
         plan, call, limits = request.plan, request.call, request.packet.limits
+        prompt = assemble(chat.chat, chat.setup) if plan.actions else plan.prompt
         # A copy, since the relay changes the chat between two redraws.
-        self.panes.show(Status(chat.chat.copy(), assemble(chat.chat, chat.setup)))
+        self.panes.show(Status(chat.chat.copy(), prompt))
         planned = Sizes(limits.estimate(chat.given_size(plan)), call.estimate)
         trigger = call.trigger * chat.policy.fold
         gauge = Gauge.of(plan.prompt, limits, request.budget, planned.given, trigger)
