@@ -13,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 from http.cookiejar import DefaultCookiePolicy
+from typing import Any
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -51,7 +52,7 @@ async def serving(relay: Relay, upstream: Upstream, port: int) -> AsyncIterator[
     with closing(relay), ThreadPoolExecutor(1) as thread:
         served = loop.run_in_executor(thread, asyncio.run, serve())
         try:
-            ready = [served, asyncio.wrap_future(listening)]
+            ready: list[asyncio.Future[Any]] = [served, asyncio.wrap_future(listening)]
             await asyncio.wait(ready, return_when=asyncio.FIRST_COMPLETED)
             if served.done():
                 served.result()  # raises why

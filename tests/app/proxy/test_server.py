@@ -41,12 +41,14 @@ class Relay:
     def __init__(self):
         self.is_reviewing, self.released, self.finished = False, asyncio.Event(), asyncio.Event()
         self.asked, self.notices, self.fed = [], [], b""
+        self.held = asyncio.Future()
         self.folded = self.mend = self.refusal = None
 
     async def prepare(self, protocol, headers, body, is_aside):
         self.asked.append((protocol, body))
         self.is_aside = is_aside
         if self.is_reviewing:
+            self.held.set_result(asyncio.current_task())
             await self.released.wait()
         if self.refusal:
             raise Refused(self.refusal)
@@ -240,6 +242,15 @@ async def test_a_mended_request_is_tried_once(wire, mend, sent):
     assert [seen.body for seen in wire.mock.seen] == sent
     assert wire.relay.error == (400, b"first")
     assert (reply.status_code, reply.content) == (400, b"second" if mend else b"first")
+
+
+async def test_a_held_request_is_not_sent_once_its_agent_has_hung_up(wire):
+    wire.relay.is_reviewing = True
+    asking = asyncio.create_task(wire.agent.post("/v1/messages", content=BODY))
+    waiting = await wire.relay.held
+    asking.cancel()
+    await asyncio.wait([waiting], timeout=5)
+    assert waiting.cancelled() and not wire.mock.seen
 
 
 @pytest.mark.parametrize("ending", ["reply", "error", "page", "refusal"])
