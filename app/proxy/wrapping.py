@@ -37,7 +37,7 @@ class Launch(NamedTuple):
 class Agent(ABC):
     name: str
     setting: str  # where its user sets a provider's address
-    protocol = ""  # the one that it speaks, if only one
+    speaks_messages = True  # Anthropic's protocol
     addresses: dict[str, str]  # by the agent's name for each provider
     chosen: str  # the provider that it will start with, if that is known
 
@@ -83,7 +83,7 @@ class Agent(ABC):
         if catalog.resolve(None, upstream.provider.base_url, {}).is_hosted:
             return {}
         # Servers of OpenAI's protocols often take Anthropic's too, but not the other way round.
-        if (self.protocol, upstream.provider.protocol) == ("responses", "anthropic"):
+        if upstream.provider.protocol == "anthropic" and not self.speaks_messages:
             return {}
         names = [self.chosen] if self.chosen else ["anthropic", "openai"]
         paths = {name: urlsplit(self.addresses.get(name, "/v1")).path for name in names}
@@ -107,7 +107,7 @@ class Agent(ABC):
 
 
 class Claude(Agent):
-    name, setting, protocol = "claude", "ANTHROPIC_BASE_URL", "anthropic"
+    name, setting = "claude", "ANTHROPIC_BASE_URL"
 
     def read_settings(self) -> None:
         files = [_folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"]
@@ -136,12 +136,12 @@ class Claude(Agent):
 
 
 class Codex(Agent):
-    name, setting, protocol = "codex", "model_provider in its config.toml", "responses"
+    name, setting, speaks_messages = "codex", "model_provider in its config.toml", False
 
     def read_settings(self) -> None:
         home = _folder("CODEX_HOME", ".codex")
         names = ["config.toml", f"{self.last('-p', '--profile')}.config.toml"]
-        layers = [_file(home / name) for name in names]
+        layers = [_file(Path("/etc/codex/config.toml")), *(_file(home / name) for name in names)]
         for _, text in self.option("-c", "--config"):
             key, _, value = text.partition("=")
             layers.append(_toml(text) or _toml(f"{key}={json.dumps(value)}"))
@@ -186,7 +186,8 @@ class Opencode(Agent):
         known = ("anthropic", "openai", "openrouter", "deepseek", "lmstudio")
         self.addresses = {name: _SERVICES[name] for name in known}
         for name in _table(settings, "provider"):
-            if address := _table(settings, "provider", name, "options").get("baseURL"):
+            provider = _table(settings, "provider", name)
+            if address := _table(provider, "options").get("baseURL") or provider.get("api"):
                 self.addresses[name] = re.sub(
                     r"\{env:(\w+)\}", lambda found: os.environ.get(found[1], ""), str(address)
                 )

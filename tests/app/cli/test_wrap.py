@@ -133,6 +133,13 @@ def test_the_error_names_the_upstream_that_fits(serve, cli, user):
     assert "--upstream https://chatgpt.com/backend-api/codex`" in cli("wrap", "codex").err
 
 
+def test_codex_is_not_led_to_a_local_server_of_anthropics_protocol(serve, cli, home):
+    table = '[providers.mine]\nbase_url = "http://localhost:9000"\nprotocol = "anthropic"'
+    save(home / "config.toml", table)
+    serve("mine")
+    assert "codex is not set up for mine" in cli("wrap", "codex").err
+
+
 def test_each_agent_finds_its_own_serve(serve, wrap):
     serve("anthropic")
     serve("openai", other := "http://127.0.0.1:4000")
