@@ -22,6 +22,7 @@ from ..providers.replies import Overflow, OverOutput, StateRefused
 from ..providers.transport.faults import fault
 from ..session.counter import rough_count
 from ..session.services import Services
+from ..session.session import Request
 from ..usage import accounts
 from ..usage.calibration import Size
 from .agent_chat import AgentChat, Held, Sizes
@@ -32,6 +33,7 @@ from .models import Models
 from .overhearing import Overheard
 
 Kind = Literal["held", "decided", "sent", "done", "filed", "passed", "refused", "mended", "fault"]
+HEAD_START = 0.02  # seconds: a request is stored while the provider works on it
 ASIDE_DELAY = 0.5  # seconds: under review, a title's request may come just ahead of its turn's
 _CREDENTIAL = re.compile("authorization|api-?key|token$|cookie")
 _KEY = re.compile(r"\d|^sk-|.{16}")  # not a stand-in for one, which may be a common word
@@ -234,6 +236,7 @@ class _Turn(Call):
     ) -> None:
         super().__init__(relay, incoming.body, chat)
         self._chat, self._incoming = chat, incoming
+        self._unstored: list[tuple[Request, int, bytes]] = []  # with the messages at the time
         self._plan(draft)
         chat.in_flight += 1
         relay.notice(self._request.plan.warning, "sent", chat)
@@ -258,6 +261,7 @@ class _Turn(Call):
             else:
                 return None
             self._plan(None)
+            self._store()
             if self.body != before:
                 self._relay.notice(what, "mended", chat)
                 return self.body
@@ -269,6 +273,7 @@ class _Turn(Call):
     def finish(self, status: int | None) -> None:
         chat = self._chat
         chat.in_flight -= 1
+        self._store()
         try:
             if status is None or status < 300:
                 self._record()
@@ -288,10 +293,20 @@ class _Turn(Call):
         self._sizes = chat.last = Sizes(
             limits.estimate(chat.given_size(plan)), request.call.estimate
         )
-        call, body = request.call, incoming.storable if plan.is_untouched else self.body
-        chat.requests.add(
-            "reply", call.model, len(chat.chat.messages), call.estimate, plan.prompt, body
-        )
+        self._unstored.append((request, len(chat.chat.messages), self.body))
+        asyncio.get_running_loop().call_later(HEAD_START, self._store)
+
+    def _store(self) -> None:
+        while self._unstored:
+            request, messages, body = self._unstored.pop(0)
+            call, plan = request.call, request.plan
+            body = self._incoming.storable if plan.is_untouched else body
+            try:
+                self._chat.requests.add(
+                    "reply", call.model, messages, call.estimate, plan.prompt, body
+                )
+            except FoldchatError as error:
+                self._relay.notice(str(error), "fault", self._chat)
 
     def _record(self) -> None:
         chat, model = self._chat, self._request.packet.model
