@@ -61,7 +61,8 @@ class ServeScreen(SessionScreen):
         self._compared: Spans = ()
         self._redrawing: Timer | None = None
         self._is_stale = False  # whether the chosen chat has changed since it was drawn
-        self._first: AgentChat | None = None  # the first to call while none was chosen
+        self._first: AgentChat | None = None  # a new caller, to be shown if none is chosen
+        self._callers: set[int] = set()
         self._due = self._rested_at = 0.0
 
     def compose(self) -> ComposeResult:
@@ -121,6 +122,9 @@ class ServeScreen(SessionScreen):
     def on_screen_resume(self) -> None:
         self._redraw_soon()
 
+    def action_page(self, direction: int) -> None:
+        (self.panes.transcript if self.chosen else self._guide).action_page(direction)
+
     def on_resize(self) -> None:
         self._show_header()
 
@@ -157,7 +161,8 @@ class ServeScreen(SessionScreen):
             self.call_later(
                 self.notify, "A request is held. Go back to see it.", severity="warning"
             )
-        if chat and not self.chosen:
+        if chat and chat.file.id not in self._callers:
+            self._callers.add(chat.file.id)
             self._first = self._first or chat
         self.call_later(self._redraw_soon, AFTER_REPLY if notice.kind == "done" else SOON)
 

@@ -76,6 +76,10 @@ async def test_it_shows_how_to_connect_and_then_the_first_agent_that_calls():
         assert "foldchat wrap" not in ui.text and ui.sent == body_of(FIRST)
         await ui.enter("/connect")
         await ui.sees("foldchat wrap claude")
+        await ui.call(FIRST + step("a"))
+        await ui.call(talk("Draw a map"), session="two")
+        await until(lambda: ui.main.chosen)
+        assert ui.chat.messages[0].text == "Draw a map"
 
 
 async def test_typed_text_and_the_chats_own_commands_reach_no_model():
