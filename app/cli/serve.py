@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 PORT = 3653  # "fold" on a phone's keys
 EXAMPLES = """\b
 Examples:
-  foldchat serve --upstream anthropic      then, in another terminal: foldchat wrap claude
-  foldchat serve --upstream openai --preset full      watch, and fold nothing
+  foldchat serve --upstream anthropic               then: foldchat wrap claude
+  foldchat serve --upstream openai --preset full    watch, and fold nothing
   foldchat serve --upstream http://localhost:8080 --window 32000
 """
 
