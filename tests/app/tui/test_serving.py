@@ -201,7 +201,7 @@ async def test_calls_move_neither_the_choice_nor_the_view_and_a_rewind_is_follow
         await ui.call(talk("Find the bug"), subagent="helper")
         await ui.call(history + step("a"))
         await until(lambda: ui.main.panes.rows[-1].key == "m22.1")
-        await ui.sees("└ subagent  Find the bug")
+        await ui.sees("○ └ subagent  Find the bug", "▌○ claude")
         assert view.visible[0][0] == before
         assert ui.text.index("Draw a map") < ui.text.index("▌○ claude") < ui.text.index("Find the")
 
@@ -274,8 +274,8 @@ async def test_the_views_work_on_each_protocol(protocol, shape):
 async def test_busy_conversations_that_are_not_chosen_are_not_drawn(monkeypatch):
     async with served() as ui:
         await ui.call(FIRST)
-        await ui.sees("Last call")
-        await until(lambda: not ui.main._redrawing)
+        await ui.sees("Last call", "▌○ claude")
+        await until(lambda: not (ui.main._redrawing or ui.main._is_stale))
         drawn = []
         monkeypatch.setattr(ui.main.panes, "show", drawn.append)
         await asyncio.gather(*(ui.call(talk(f"Job {n}"), session=f"s{n}") for n in range(7)))
