@@ -43,6 +43,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     preset: str = "balanced"
     review: bool = False
     tools: Literal["off", "read", "edit"] = "off"
+    allow_commands: list[str] = []
     think: Literal["", "off", "low", "medium", "high"] = ""
     helper_model: str = ""
     theme: str = "foldchat-dark"
