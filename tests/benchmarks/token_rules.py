@@ -6,6 +6,9 @@
 Kingfisher is only a convenient way to read the rules. A rule is taken if its token starts with
 fixed letters, by which it can be found quickly. The others go by a name such as `acme_api_key`,
 as the gate's own test of assignments does.
+
+The rules are bundled as data because the libraries cost too much: detect-secrets takes 0.5 s to
+load and is over ten times slower, and Kingfisher is 44 MB.
 """
 
 import json
