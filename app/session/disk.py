@@ -1,16 +1,21 @@
-"""Noticing that the files which a chat has attached have changed. A check is one stat for each."""
+"""Noticing that the files which a chat has attached or read have changed. Each costs one stat."""
 
 import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from foldchat.folding.log.chat import Chat
-from foldchat.folding.log.events import Change, Image, Part
+from foldchat.folding.log.events import Change, Image, Part, Seen
 
 from ..errors import FoldchatError
 from ..workspace.attaching.files import read_again, stamp_of
+from ..workspace.disk.places import locate, origin_of
 from ..workspace.disk.reading import Attachment
+from ..workspace.disk.text_file import load, version_of
 from .services import Services
 
 
@@ -36,6 +41,18 @@ def through_gate(services: Services, part: Part, *, is_whole: bool = False) -> P
     text = gate.without_keys(part.text) if is_whole else gate.mask(part.text)
     name, note = gate.without_keys(part.name), masked_note(text)
     return replace(part, text=text, name=name, summary=f"{name} · {note}" if note else "")
+
+
+def last_seen(chat: Chat, step: Sequence[Part], path: str) -> Seen | None:
+    """What the model knew of a file when it wrote a step. That step's reads have not reached it."""
+    own = [part.seen for part in step if part.edit and part.seen and part.seen.path == path]
+    if own:
+        return own[-1]
+    places = (chat.messages.seen.get(path), chat.messages.files.get(path))
+    if not (place := max(filter(None, places), default=None)):
+        return None
+    part = chat.message(place[0]).parts[place[1]]
+    return part.seen or Seen(path, part.origin, version_of(part.text))
 
 
 class _Seen(NamedTuple):
@@ -69,7 +86,8 @@ class Disk:
     async def look(self, chat: Chat) -> bool:
         """Says whether it found anything new. It works in a thread, so no key waits for it."""
         async with self._lock:
-            parts = {(n, index): chat.message(n).parts[index] for n, index in chat.followed()}
+            read = (place for place in chat.messages.seen.values() if not chat.is_closed(*place))
+            parts = {(n, i): chat.message(n).parts[i] for n, i in (*chat.followed(), *read)}
             before = self.changes(chat)
             self._seen = await asyncio.to_thread(self._compare_all, parts) if parts else {}
             return self.changes(chat) != before
@@ -85,6 +103,8 @@ class Disk:
         return {place: self._compare(place, part) for place, part in parts.items()}
 
     def _compare(self, place: tuple[int, int], part: Part) -> _Seen:
+        if part.seen:
+            return self._compare_read(place, part, part.seen)
         services = self._services
         stamp = stamp_of(part.name, part.origin, services.folder)
         if stamp is None:  # here the name means another file, which the user never attached
@@ -104,6 +124,24 @@ class Disk:
             return _Seen(part, stamp)
         now = replace(now, tokens=now.size(services.counter.count))
         return _Seen(part, stamp, Change(*place, now, found.secret), found)
+
+    def _compare_read(self, place: tuple[int, int], part: Part, read: Seen) -> _Seen:
+        folder, stamp = self._services.folder, None
+        with suppress(OSError, ValueError):
+            status = os.stat(folder / read.path)
+            stamp = status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+        if (seen := self._seen.get(place)) and (seen.part, seen.stamp) == (part, stamp):
+            return seen
+        try:
+            found = locate(read.path, folder)
+            if origin_of(found.path) != read.origin:  # the chat was opened in another folder
+                return _Seen(part, stamp)
+            file = load(found)
+        except FoldchatError:
+            return _Seen(part, stamp, Change(*place))
+        if file.data is not None and version_of(file.text) == read.version:
+            return _Seen(part, stamp)
+        return _Seen(part, stamp, Change(*place, is_edited=file.data is not None))
 
 
 def secrets_in(changes: list[Change]) -> list[str]:

@@ -119,7 +119,8 @@ class _Checker:
                 self._refresh(event)
             case e.Outdated():
                 self._part(event.message, event.part)
-                self._have_messages([event.at])
+                # In a run, it is told ahead of the reply that is yet to come.
+                _need(0 < event.at <= len(self._messages) + 1, "a note stands at no message")
             case e.Kept():
                 self._places([*event.excerpts, *event.names])
             case e.Recalled():

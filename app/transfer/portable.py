@@ -21,7 +21,7 @@ def untied(
         return replace(trimmed(each, diff), origin="", anchor=None)
 
     def part(each: Part) -> Part:
-        return replace(each, origin="", edit=each.edit and edit(each.edit, each.diff))
+        return replace(each, origin="", seen=None, edit=each.edit and edit(each.edit, each.diff))
 
     def event(each: Event) -> Event:
         match each:

@@ -127,6 +127,15 @@ class Edit(Value, frozen=True):
         return replace(self, old=self.old and change(self.old), new=self.new and change(self.new))
 
 
+class Seen(Value, frozen=True):
+    """A file as it was when the model last read or edited it."""
+
+    path: str
+    origin: str  # a hash of the file's real path
+    version: str  # a hash of its text
+    is_behind: bool = False  # it holds changes by others that the model has not read
+
+
 class Part(Value, frozen=True):
     """The text of a message, an attachment, or a tool call with its result as the `text`.
 
@@ -146,6 +155,7 @@ class Part(Value, frozen=True):
     diff: str = ""  # what an edit changed. It is shown, and never sent
     origin: str = ""  # a hash of the real path of an attached file, by which it is followed
     edit: Edit | None = None  # only if it was written
+    seen: Seen | None = None  # the file that its call read or edited
     writes: tuple[str, ...] = ()  # the files that its call changed
     sources: tuple[tuple[int, int], ...] = ()  # parts that it quotes: it is closed when one is
 
@@ -282,12 +292,16 @@ class Cut(Value, frozen=True):
 
 
 class Change(Value, frozen=True):
-    """An attached file that differs on disk. With no `now`, it is gone or cannot be read."""
+    """A file that differs on disk. With no `now`, it is gone or cannot be read.
+
+    Of a file that a step read, the new text is not kept: `is_edited` says that there is one.
+    """
 
     message: int
     part: int
     now: Part | None = None
     secret: str = ""  # why `now` needs the user's yes
+    is_edited: bool = False
 
 
 class Switched(Value, frozen=True, tag="Switched"):
@@ -375,7 +389,7 @@ class Refreshed(Value, frozen=True, tag="Refreshed"):
 
 
 class Outdated(Value, frozen=True, tag="Outdated"):
-    """Tells the model, beside the user's message `at`, that an attached file is stale."""
+    """Tells the model, ahead of the message `at`, that a file it was given or read is stale."""
 
     message: int
     part: int

@@ -75,6 +75,7 @@ class Messages(list[Message]):
         self.files: dict[str, tuple[int, int]] = {}  # where the newest copy of each file is
         self.sources: dict[tuple[int, int], tuple[tuple[int, int], ...]] = {}  # of recalled parts
         self.attached: dict[tuple[int, int], str] = {}  # the name of each part with an origin
+        self.seen: dict[str, tuple[int, int]] = {}  # the last step that read or edited each file
         # By a file's last name: the place of each call that changed it, and its path there.
         self.writes: dict[str, tuple[tuple[int, int, str], ...]] = {}
         self.instructions: dict[str, tuple[tuple[int, int], ...]] = {}  # where each stood
@@ -106,6 +107,8 @@ class Messages(list[Message]):
                 self.sources[message.id, index] = part.sources
             if part.origin:
                 self.attached[message.id, index] = part.name
+            if part.seen:
+                self.seen[part.seen.path] = (message.id, index)
             if part.kind == "file":
                 self.files[part.name] = (message.id, index)
             elif part.kind == "instruction":

@@ -1,4 +1,4 @@
-"""What follows from files that have changed on disk since they were attached."""
+"""What follows from files that have changed on disk since they were attached or read."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,17 +28,18 @@ def refresh_pins(chat: Chat, changes: Sequence[Change]) -> Iterator[Action]:
 
 
 def mark_stale(chat: Chat, changes: Sequence[Change], prompt: Prompt) -> Iterator[Action]:
-    """Tells the model once, beside the user's newest message, where that misses no cache."""
-    if not (changes and chat.messages and chat.messages[-1].role == "user"):
+    """Tells the model once, at the end of the prompt, where that misses no cache."""
+    if not (changes and chat.messages and chat.messages[-1].awaits_reply):
         return
     due = [
         change
-        for change in stale(chat, changes, prompt)
+        for change in (*stale(chat, changes, prompt), *_stale_reads(chat, changes, prompt))
         if not _is_told(chat, change) and not chat.is_closed(len(chat.messages))
     ]
     if due:
-        at, ref = len(chat.messages), message_ref(due[0].message, due[0].part)
-        events = tuple(Outdated(c.message, c.part, at, c.now is None) for c in due)
+        at = len(chat.messages) + chat.messages.is_in_a_run
+        ref = message_ref(due[0].message, due[0].part)
+        events = tuple(Outdated(c.message, c.part, at, not (c.now or c.is_edited)) for c in due)
         yield Action(events, "stale", "the file is not as it was", ref, (_names(chat, due),))
 
 
@@ -56,11 +57,31 @@ def stale(chat: Chat, changes: Sequence[Change], prompt: Prompt) -> list[Change]
     ]
 
 
+def _stale_reads(chat: Chat, changes: Sequence[Change], prompt: Prompt) -> Iterator[Change]:
+    """A file whose steps have all left the prompt must be read again anyway."""
+    sent = (segment.ref for segment in prompt.segments if segment.ref.kind == "m")
+    parts = (chat.message(ref.number).parts[ref.part] for ref in sent)
+    paths = {part.seen.path for part in parts if part.seen}
+    for change in changes:
+        seen = chat.message(change.message).parts[change.part].seen
+        if seen and seen.path in paths and not _is_users_edit(chat, seen.path, change.message):
+            yield change
+
+
+def _is_users_edit(chat: Chat, path: str, after: int) -> bool:
+    """Whether the model is told already that the user has applied or undone something there."""
+    later = (event for at, events in chat.edited.items() if at > after for event in events)
+    return any(event.edit.path == path for event in later)
+
+
 def _is_told(chat: Chat, change: Change) -> bool:
     """A note leaves the prompt with the message that it stands beside."""
     note = chat.folds.stale.get((change.message, change.part))
+    if note and note.at == chat.messages.next_id:
+        return True
     return note is not None and note.at in chat.folds.live and not chat.is_closed(note.at)
 
 
 def _names(chat: Chat, changes: Sequence[Change]) -> str:
-    return ", ".join(dict.fromkeys(chat.message(c.message).parts[c.part].name for c in changes))
+    parts = (chat.message(change.message).parts[change.part] for change in changes)
+    return ", ".join(dict.fromkeys(part.seen.path if part.seen else part.name for part in parts))

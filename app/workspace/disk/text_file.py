@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from hashlib import blake2b
 from typing import NamedTuple
 
 from ...errors import FoldchatError
@@ -65,6 +66,10 @@ class TextFile(NamedTuple):
         cut, room = len(originals) - at_end, len(pieces) - at_end
         marks = (originals[:cut] + [UNREADABLE] * room)[:room] + originals[cut:]
         return "".join(piece + mark for piece, mark in zip(pieces, marks, strict=True)) + last
+
+
+def version_of(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def marked(raw: str) -> str:

@@ -1,6 +1,6 @@
 """Changing a file: working out the change, writing it, and putting it back.
 
-`edit_file`, `/apply` and every undo write through `write`.
+`edit_file`, `write_file`, `/apply` and every undo write through `write`.
 """
 
 import asyncio
@@ -45,6 +45,16 @@ class Rewrite(NamedTuple):
         return f"{verb} {self.file.place.name}"
 
     @property
+    def after(self) -> TextFile:
+        """The file once this is written."""
+        file, data = self.file, self.data
+        if data is None:
+            return TextFile(file.place, None)
+        with suppress(FoldchatError):
+            return parsed(file.place, data)
+        return file._replace(data=data, raw=file.decoded(data))
+
+    @property
     def size(self) -> str:
         return f"+{self.added} −{self.removed}"
 
@@ -64,8 +74,8 @@ def _keyless(rewrite: Rewrite, gate: Gate) -> Rewrite:
     return rewrite._replace(edit=rewrite.edit.with_text(gate.without_keys))
 
 
-def replaced(file: TextFile, old: str, new: str) -> tuple[str, str]:
-    """The file's text with its one `old` replaced, and the look-alike characters that it took.
+def replaced(file: TextFile, old: str, new: str, *, everywhere: bool = False) -> tuple[str, str]:
+    """The file's text with its one `old` replaced, or each, and a remark on what was matched.
 
     An empty `old` is for a new or empty file.
     """
@@ -76,6 +86,8 @@ def replaced(file: TextFile, old: str, new: str) -> tuple[str, str]:
         return new, ""
     if file.data is None:
         raise FoldchatError(f"There is no file {name}. To create it, leave `old` empty.")
+    if everywhere and (count := text.count(old)):
+        return text.replace(old, new), f" Replaced {count} match{'es' * (count > 1)}."
     starts = list(islice(_starts(text, old), MOST_PLACES + 1))
     near = [] if starts else list(islice(near_matches(text, old), MOST_PLACES + 1))
     starts = starts or [match.start for match in near]
@@ -88,10 +100,13 @@ def replaced(file: TextFile, old: str, new: str) -> tuple[str, str]:
     if len(starts) > 1:
         lines = ", ".join(str(text.count("\n", 0, at) + 1) for at in starts[:MOST_PLACES])
         more = " and more" if len(starts) > MOST_PLACES else ""
+        exactly = " quote it exactly and" if near else ""
         raise FoldchatError(
             f"`old` matches more than once in {name}, at lines {lines}{more}. Include the lines "
-            f"around it, so that it matches exactly once.{remark}"
+            f"around it, so that it matches exactly once, or{exactly} set `all: true` to replace "
+            f"every match.{remark}"
         )
+    remark += " Replaced 1 match." * everywhere
     return near[0].replaced(text, new) if near else text.replace(old, new), remark
 
 
