@@ -5,6 +5,7 @@ HTTP has a thread of its own, so that no reply's chunk waits for a fold or for t
 
 import asyncio
 import errno
+import gc
 import logging
 import re
 import sys
@@ -49,6 +50,7 @@ async def serving(relay: Relay, upstream: Upstream, port: int) -> AsyncIterator[
             await asyncio.wrap_future(stopping)
 
     sys.setswitchinterval(0.0005)  # a chunk waits this long for the interpreter, a few times
+    gc.set_threshold(50_000, 3, 3)  # each request makes many objects, and few cycles
     with closing(relay), ThreadPoolExecutor(1) as thread:
         served = loop.run_in_executor(thread, asyncio.run, serve())
         try:
@@ -78,6 +80,7 @@ async def _listening(
         app,
         handler_cancellation=True,
         auto_decompress=False,
+        read_bufsize=2**22,  # a whole history, without pausing the socket
         access_log=None,
         logger=_SILENT,
         max_field_size=_LONGEST_HEADER,
