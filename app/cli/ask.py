@@ -33,6 +33,10 @@ UNFINISHED = 3  # the exit status
 
 PIPE_SECONDS = 2
 WAITING_FOR_PIPE = "foldchat: waiting for the piped input to end. If there is none, add </dev/null."
+NO_TERMINAL = (
+    "There is no terminal to ask on. --yes allows edits and commands, and allow_commands in the "
+    "config allows the commands that you name."
+)
 EXAMPLES = """\b
 Examples:
   foldchat ask "what does EXDEV mean?"
@@ -194,7 +198,7 @@ class _Printer(Listener):
         if not can_ask():
             if not (is_sensitive or self._has_declined):
                 self._has_declined = True
-                self.warn("There is no terminal to ask on. --yes allows edits and commands.")
+                self.warn(NO_TERMINAL)
             return Answer("no", "nobody is there to approve it")
         self.close()
         return await approve(question)

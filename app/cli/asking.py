@@ -12,6 +12,7 @@ from .output import notice
 
 LONGEST_ANSWER = 4096  # bytes: a terminal's line
 YES = ("y", "yes")
+_FOR_GOOD = ("a", "always", "p")
 
 
 def can_ask() -> bool:
@@ -42,21 +43,26 @@ async def approve(question: Question) -> Answer:
     asked = "Allow it? (y: yes, n: no, or say why not) "
     if can_always := question.kind != "sensitive":
         asked = f"a: yes to {EVERY.format(question.kind)}\n{asked}"
+    if offer := question.offer:
+        asked = f"p: always {offer.label}\n{asked}"
     text = f"{question.heading}\n{unpadded(revealed(question.detail)).rstrip()}".expandtabs(4)
     rows = [row for line in text.split("\n") for row in chop_cells(line, columns) or [""]]
-    page = max(1, height - 2 - len(asked) // columns - can_always)
+    page = max(1, height - 2 - len(asked) // columns - asked.count("\n"))
     notice("")
     for start in range(0, len(rows), page):
         notice("\n".join(rows[start : start + page]))
         if (left := len(rows) - start - page) > 0:
             said = await typed(f"-- {left:,} more to read (Enter: show, n: no, or say why not) ")
-            if said.lower() not in ("", *YES, "a", "always"):
+            if said.lower() not in ("", *YES, *_FOR_GOOD):
                 return _no(said)
     said = await typed(f"\n{asked}")
+    if offer and said.lower() == "p":
+        offer.accept()
+        return Answer("yes")
     if said.lower() in YES:
         return Answer("yes")
     return Answer("always") if can_always and said.lower() in ("a", "always") else _no(said)
 
 
 def _no(said: str) -> Answer:
-    return Answer("no", "" if said.lower() in ("n", "no", "a", "always") else said)
+    return Answer("no", "" if said.lower() in ("n", "no", *_FOR_GOOD) else said)

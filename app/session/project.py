@@ -2,7 +2,6 @@
 
 import os
 from hashlib import blake2b
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from foldchat.folding.log.events import Action, Rule
 from foldchat.folding.planning import manual
 
 from ..errors import FoldchatError
-from ..store.projects import ProjectNotes
+from ..store.projects import ProjectNotes, project_root
 from .services import Services
 
 AGENTS = "AGENTS.md"
@@ -35,11 +34,8 @@ class Project:
     """The repository around the working folder, or else that folder alone."""
 
     def __init__(self, services: Services) -> None:
-        folder, home = services.folder.resolve(), Path(os.path.expanduser("~")).resolve()
-        above = [folder, *folder.parents]
-        # A home folder that is under git holds many projects.
-        roots = (each for each in above if each != home and os.path.exists(each / ".git"))
-        self.root = next(roots, folder)
+        folder = services.folder.resolve()
+        self.root, above = project_root(folder), [folder, *folder.parents]
         inside = above[: above.index(self.root) + 1]
         self._agents = next((p / AGENTS for p in inside if os.path.isfile(p / AGENTS)), None)
         self._services = services

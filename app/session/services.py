@@ -15,11 +15,13 @@ from ..providers.catalog import Provider, Target, resolve
 from ..store.chats import Chats
 from ..store.database import Database
 from ..store.images import Images
+from ..store.projects import ProjectNotes, project_root
 from .counter import Counter
 from .model import Model
 
 if TYPE_CHECKING:
     from ..providers.client import Client
+    from ..workspace.gate.allowed import Allowed
     from ..workspace.gate.gate import Gate
 
 
@@ -78,8 +80,20 @@ class Services:
 
             store = self.chats.database.path
             memory = Memory(store.parent if store else None, reading=self.is_reading)
-            self._gate = Gate(self.folder, self._key_names, memory)
+            self._gate = Gate(self.folder, self._key_names, memory, self.allowed_commands)
         return self._gate
+
+    @property
+    def allowed_commands(self) -> "Allowed":
+        from ..workspace.gate.allowed import Allowed
+
+        notes = ProjectNotes(self.chats.database, project_root(self.folder))
+        return Allowed(lambda: self.settings.config.allow_commands, notes)
+
+    def project_facts(self, stored: str) -> str:
+        from .facts import project_facts
+
+        return project_facts(self.folder, stored)
 
     def end_releases(self) -> None:
         """A secret is released to one chat, not to the next, which may go to another provider."""

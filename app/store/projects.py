@@ -9,6 +9,14 @@ _INSERT = "INSERT OR IGNORE INTO projects (folder, kind, text) VALUES (?, ?, ?)"
 _OF_KIND = "FROM projects WHERE folder = ? AND kind = ?"
 
 
+def project_root(folder: Path) -> Path:
+    """The repository around a folder, or else that folder alone. Links are resolved."""
+    folder, home = folder.resolve(), Path(os.path.expanduser("~")).resolve()
+    # A home folder that is under git holds many projects.
+    above = (each for each in (folder, *folder.parents) if each != home)
+    return next((each for each in above if os.path.exists(each / ".git")), folder)
+
+
 class ProjectNotes:
     """Texts of several kinds, each kind in the order in which they were added."""
 

@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from foldchat.folding.log.events import Action, Edit, Edited, Event, Message, Part, Refreshed
+from foldchat.folding.log.events import (
+    Action,
+    Configured,
+    Edit,
+    Edited,
+    Event,
+    Message,
+    Part,
+    Refreshed,
+)
 
 
 def portable(log: Iterable[Action]) -> list[Action]:
@@ -29,6 +38,8 @@ def untied(
                 return replace(each, parts=tuple(map(part, each.parts)))
             case Refreshed():
                 return replace(each, now=part(each.now))
+            case Configured(name="facts"):  # they name the author's folder
+                return replace(each, value=None)
             case Edited():
                 return replace(each, edit=edit(each.edit))
         return each

@@ -1,4 +1,4 @@
-"""Commands on what this project's new chats start with."""
+"""Commands on what is kept for this project: its rules, and the commands that run unasked."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,15 @@ from foldchat.folding.log.events import Action
 from foldchat.folding.log.ids import Ref, rule_ref
 from foldchat.folding.planning import manual
 from foldchat.widgets.controls.completions import Completion
+from foldchat.widgets.controls.listing import Option
 from foldchat.widgets.controls.spans import Spans
-from foldchat.widgets.plain.text import plural
+from foldchat.widgets.plain.text import one_line, plural
 from foldchat.widgets.views.labels import DOT
 
 from ...errors import FoldchatError
 from ...session.project import AGENTS, AGENTS_KEY, Kept, Project, keyed_rule, masked_warning
+from ..dialogs.basic import confirm
+from ..dialogs.picker import choose
 from .context import Context
 from .control import record
 from .table import Choice, Group, Id, Parameter
@@ -119,3 +122,34 @@ async def unkeep(ui: Context, name: str) -> str:
     project.unkeep(_kept(ui)[name])
     here = f" /close {name} takes it out of this one." if Ref(name).kind else ""
     return f"New chats in {project.root.name} start without it.{here}"
+
+
+@command("allowed", "List the commands that run unasked, and remove one")
+async def allowed(ui: Context) -> str:
+    from ...workspace.gate.allowed import words_of
+
+    commands = ui.session.services.allowed_commands
+    kept, configured = commands.kept(), commands.configured()
+    places = [(prefix, "this project") for prefix in kept] + [
+        (prefix, "your config" if words_of(prefix) else "your config; ignored: not plain words")
+        for prefix in configured
+    ]
+    if not places:
+        return "No command is always allowed here. At a command's question, p allows its kind."
+    options = [
+        Option(str(number), f"{one_line(prefix)} …", place)
+        for number, (prefix, place) in enumerate(places)
+    ]
+    text = "These run unasked. Choose one to be asked about it again."
+    if not (chosen := await choose(ui.app, "Allowed commands", options, text)):
+        return ""
+    prefix = places[int(chosen)][0]
+    named = f"`{one_line(prefix)} …`"
+    if prefix in configured:
+        text = f"{named} is in your config, which holds for every project."
+        if not await confirm(ui.app, "Remove it?", text, "remove it there"):
+            return ""
+        others = [each for each in commands.configured() if each != prefix]
+        ui.session.services.settings.save(allow_commands=others)
+    commands.remove(prefix)
+    return f"{named} is removed from the allowed commands."

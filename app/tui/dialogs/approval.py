@@ -55,6 +55,7 @@ class Approval(Dialog):
     Approval { align: center bottom; background: $background 25%; }
     Approval > Vertical { width: 100%; max-width: 100%; max-height: 100%; margin: 0; }
     Approval Paragraph { max-height: 3; }
+    Approval Sheet.first { border-top: blank; }
     """
     BINDINGS = [
         Binding("up", "move(-1)", show=False, id="approval.up"),
@@ -85,6 +86,8 @@ class Approval(Dialog):
         self._is_typing = bool(self._composer and self._composer.text)
         self._held: tuple[str, Timer] | None = None  # a letter that may yet prove to be alone
         self._opened = time.monotonic()
+        if sheet and not text:  # the frame is the rule above it
+            sheet.add_class("first")
         self.fields = [*([sheet] if sheet else []), self._answers, self._hint]
 
     @property
@@ -135,7 +138,7 @@ class Approval(Dialog):
             self.action_answer(self._answers.chosen.value)
 
     def action_answer(self, value: str | None) -> None:
-        if value in ("yes", "always") and self._sheet and not self._sheet.is_read:
+        if value in ("yes", "offer", "always") and self._sheet and not self._sheet.is_read:
             self._held = None
             self._answers.go(str(list(self._letters.values()).index("no")))
             self.action_page(1)
@@ -200,6 +203,8 @@ async def approve(
     """Esc is a no. In a run, it calls `stop` too, and a no may give the model a reason."""
     kind = question.kind
     options = [Option("yes", "Yes", side="y")]
+    if offer := question.offer:
+        options.append(Option("offer", f"Always {offer.label}", side="p"))
     if can_always and kind != "sensitive":
         options.append(Option("always", f"Yes, and to {EVERY.format(kind)}", side="a"))
     options.append(Option("no", "No", side="n"))
@@ -213,6 +218,9 @@ async def approve(
         chosen = await _ask(
             app, (RunApproval if stop else Approval)(_TITLES[kind], title, sheet, options, stop)
         )
+        if offer and chosen == "offer":
+            offer.accept()
+            return Answer("yes")
         if chosen != "why":
             return Answer("yes" if chosen == "yes" else "always" if chosen == "always" else "no")
         if (reason := await write(app, "Why not?", text="The model reads this.")) is not None:

@@ -8,12 +8,20 @@ from foldchat.widgets.plain.text import revealed
 EVERY = "every {} in this folder, until foldchat exits"  # what "always" allows
 
 
+class Offer(NamedTuple):
+    """One more answer: a yes, after `accept` has stored what `label` says."""
+
+    label: str
+    accept: Callable[[], None]
+
+
 class Question(NamedTuple):
     """`detail` is an edit's diff, a command's text, or why a file or an output is sensitive."""
 
     kind: Literal["edit", "command", "sensitive"]
     title: str
     detail: str
+    offer: Offer | None = None
 
     @property
     def heading(self) -> str:

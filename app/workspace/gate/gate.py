@@ -13,6 +13,7 @@ from ..disk.ignoring import IGNORED, walk
 from ..disk.places import Place, locate
 from ..disk.reading import read_file
 from ..disk.text_file import TextFile, load
+from .allowed import Allowed
 from .approval import Ask, Question
 from .guard import require, why_sensitive
 from .masks import MASK, Masker, masks_in
@@ -37,8 +38,9 @@ class Gate:
         folder: Path,
         key_names: Callable[[], Iterable[str]] = lambda: ["FOLDCHAT_API_KEY"],
         memory: Memory | None = None,
+        allowed: Allowed | None = None,
     ) -> None:
-        self.folder, self._key_names = folder, key_names
+        self.folder, self._key_names, self.allowed = folder, key_names, allowed
         self._memory = memory or Memory()
         self._masker = Masker(self._memory.salt)
         self._stamps: dict[str, object] | None = None  # of the files that were learnt from

@@ -35,8 +35,12 @@ class RunCommand(Tool):
         if not self.command.strip():
             raise FoldchatError("The command is empty.")
         means.gate.refuse_masks(self.command)
-        question = Question("command", "run a command", self.command)
-        await require(means.ask, question, "the command was not run")
+        allowed = means.gate.allowed
+        if not (is_unasked := bool(allowed and allowed.covers(self.command))):
+            offer = allowed.offer(self.command) if allowed else None
+            question = Question("command", "run a command", self.command, offer)
+            await require(means.ask, question, "the command was not run")
         ran = await shell.execute(self.command, means.gate, FOR_A_MODEL, means.so_far)
         brief = f"stopped {ran.stopped}" if ran.stopped else f"exit {ran.status}"
+        brief += " · ran unasked" * is_unasked
         return self.result(ran.text, brief, "failed" if ran.stopped or ran.status else "")

@@ -96,7 +96,9 @@ def _as_text(name: str, given: Arguments) -> Raw:
     if isinstance(value, dict | list):
         # Its white space is lost, which only new text can do without. Strings may be its lines.
         may_be_lines = isinstance(value, list) and all(isinstance(each, str) for each in value)
-        if name not in ("new", "content") or (may_be_lines and b'.json"' not in bytes(given.get("path", b""))):
+        if name not in ("new", "content") or (
+            may_be_lines and b'.json"' not in bytes(given.get("path", b""))
+        ):
             return raw
         is_whole_file = name == "content" or bytes(given.get("old", b"")) == b'""'
         text = msgspec.json.format(text, indent=2) + "\n" * is_whole_file

@@ -1,0 +1,69 @@
+"""The commands that run unasked. Only the user's config and the user's answers allow one."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from ..commands.grammar import SHELLS, Words, parts_of, user_shell
+from ..commands.prefixes import prefix_of
+from .approval import Offer
+from .names import has_secret_name
+
+LONGEST_OFFER = 58  # characters: all that it allows must show in 80 columns
+_KIND = "command"
+
+
+class Notes(Protocol):
+    def texts(self, kind: str) -> list[str]: ...
+
+    def add(self, kind: str, text: str) -> None: ...
+
+    def remove(self, kind: str, text: str) -> None: ...
+
+
+class Allowed:
+    """Both lists are read for each command, so a removal holds at once in every open chat."""
+
+    def __init__(self, configured: Callable[[], Sequence[str]], project: Notes) -> None:
+        self.configured, self._project = configured, project
+
+    def kept(self) -> list[str]:
+        return self._project.texts(_KIND)
+
+    def remove(self, prefix: str) -> None:
+        self._project.remove(_KIND, prefix)
+
+    def covers(self, command: str) -> bool:
+        return bool(parts := _parts(command)) and not self._lacking(parts)
+
+    def offer(self, command: str) -> Offer | None:
+        """Only if the same command would then run unasked."""
+        prefixes = list(dict.fromkeys(map(prefix_of, self._lacking(_parts(command)))))
+        texts = [shlex.join(word or "" for word in prefix) for prefix in prefixes]
+        listed = ", ".join(f"`{text} …`" for text in texts)
+        is_whole = all(prefixes) and list(map(words_of, texts)) == prefixes
+        if not (texts and is_whole and len(listed) <= LONGEST_OFFER):
+            return None
+
+        def accept() -> None:
+            for text in texts:
+                self._project.add(_KIND, text)
+
+        return Offer(f"allow {listed} in this project", accept)
+
+    def _lacking(self, parts: list[Words]) -> list[Words]:
+        prefixes = list(filter(None, map(words_of, (*self.configured(), *self.kept()))))
+        return [part for part in parts if not any(part[: len(p)] == p for p in prefixes)]
+
+
+def words_of(prefix: str) -> Words:
+    """Empty unless it is the plain words of one command."""
+    parts = parts_of(prefix)
+    return parts[0] if len(parts) == 1 and None not in parts[0] else ()
+
+
+def _parts(command: str) -> list[Words]:
+    """None of a command that always asks."""
+    parts = parts_of(command) if os.path.basename(user_shell()) in SHELLS else []
+    return [] if any(word and has_secret_name(word) for part in parts for word in part) else parts
