@@ -71,6 +71,7 @@ class Composer(TextArea, inherit_bindings=False):
         super().__init__(highlight_cursor_line=False)
         self.cursor_blink = False
         self.sent: list[str] = []
+        self.take_back: Callable[[], Typed | None] = lambda: None  # a message that still waits
         self._complete = complete
         self._word = ""  # what the menu's options would replace
         self._pastes: dict[str, Paste] = {}  # deleted ones too, since undo brings them back
@@ -224,6 +225,9 @@ class Composer(TextArea, inherit_bindings=False):
         """Move through the menu or the sent messages; False leaves the key to the cursor."""
         if self._menu.options:
             self._menu.move(step)
+            return True
+        if step < 0 and not self.text and (waiting := self.take_back()):
+            self.draft = waiting
             return True
         back = self._steps_back - step
         if not (at_edge and 0 <= back <= len(self.sent)):
