@@ -396,6 +396,7 @@ class _Assembly:
         if said and said[-1][0].awaits_reply and "assistant" not in expected:
             yield self._filler("user", CONTINUE)  # all the calls of the last step are closed
         if said and said[-1][0].awaits_reply:  # as on a retry
+            yield from self._stale(chat.messages.next_id)
             yield from self._edited(chat.messages.next_id)
 
     def _edited(self, number: int) -> Iterator[Segment]:
@@ -459,9 +460,12 @@ class _Assembly:
     def _stale(self, number: int) -> Iterator[Segment]:
         for place, note in self.chat.folds.stale.items():
             if note.at == number and not self.chat.is_closed(*place):
-                name = self.chat.message(note.message).parts[note.part].name
+                part = self.chat.message(note.message).parts[note.part]
+                name, how = (
+                    (part.seen.path, "you saw it") if part.seen else (part.name, "it was attached")
+                )
                 since = "was removed or became unreadable" if note.gone else "changed on disk"
-                text = f"[{name} {since} after it was attached, so that copy is stale]"
+                text = f"[{name} {since} after {how}, so that copy is stale]"
                 yield self._user(Ref("stale"), "frame", text, "says that a file has changed")
 
     def _stand_in(self, following: Message) -> Segment:

@@ -16,14 +16,23 @@ from ..gate.gate import Gate
 from ..gate.guard import Declined
 from ..gate.masks import masked_note
 from .command import RunCommand
-from .edit import EditFile
+from .edit import EditFile, WriteFile
 from .looking import ListFiles, ReadFile, Recall, SearchFiles
 from .repair import repaired_arguments
 from .tool import Means, Tool, row, short
 
 WORTH_A_THREAD = 20_000  # characters
 LEVELS = ("off", "read", "edit")
-TOOLS: tuple[type[Tool], ...] = (ListFiles, ReadFile, SearchFiles, Recall, EditFile, RunCommand)
+TOOLS: tuple[type[Tool], ...] = (
+    ListFiles,
+    ReadFile,
+    SearchFiles,
+    Recall,
+    EditFile,
+    WriteFile,
+    RunCommand,
+)
+_TYPES = {str: "string", int: "integer", bool: "boolean"}
 _NAMED = {tool.name: tool for tool in TOOLS}
 
 
@@ -85,7 +94,7 @@ def _offered(level: str) -> list[type[Tool]]:
 def _schema(tool: type[Tool]) -> dict[str, Any]:
     """In the plainest form, since some servers take no anyOf or $ref."""
     fields = msgspec.structs.fields(tool)
-    types = {f.name: "string" if issubclass(str, f.type) else "integer" for f in fields}
+    types = {f.name: next(n for t, n in _TYPES.items() if issubclass(t, f.type)) for f in fields}
     return {
         "type": "object",
         "properties": {name: {"type": kind} for name, kind in types.items()},

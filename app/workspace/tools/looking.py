@@ -3,6 +3,8 @@
 import asyncio
 import os
 
+from msgspec.structs import replace
+
 from foldchat.folding.log.events import Part
 from foldchat.widgets.plain.text import plural
 
@@ -12,7 +14,7 @@ from ..disk.places import locate
 from ..disk.reading import MAX_BYTES
 from ..disk.text_file import TextFile, lines_of, shown
 from ..finding.search import list_files, search_files
-from ..gate.gate import Gate
+from .seen import is_behind, seen_as
 from .tool import Means, Tool
 
 
@@ -42,16 +44,17 @@ class ReadFile(Tool):
 
     async def run(self, means: Means) -> Part:
         file = await means.gate.open_text(self.path, means.ask, "read")
-        return await asyncio.to_thread(self._excerpt, file, means.gate)
+        return await asyncio.to_thread(self._excerpt, file, means)
 
-    def _excerpt(self, file: TextFile, gate: Gate) -> Part:
+    def _excerpt(self, file: TextFile, means: Means) -> Part:
         """The lines bear no numbers, so that any of them can be quoted as `old`."""
         name = file.place.name
-        lines = lines_of(gate.mask(file.text, name))  # whole: a range may start inside a key
+        lines = lines_of(means.gate.mask(file.text, name))  # whole: a range may start in a key
         if file.data is None:
             raise FoldchatError(f"There is no file {name}. Find it with list_files.")
         if not lines:
-            return self.result("[The file is empty.]", "empty", title=f"read {name}")
+            empty = self.result("[The file is empty.]", "empty", title=f"read {name}")
+            return replace(empty, seen=seen_as(file, is_behind=False))
         first = self.start_line or 1
         last = len(lines) if self.end_line in (None, -1) else min(self.end_line or 0, len(lines))
         if not 1 <= first <= last:
@@ -65,12 +68,13 @@ class ReadFile(Tool):
                 f"{plural(len(lines), 'line')}: give start_line and end_line, or use search_files."
             )
         brief = plural(len(lines), "line")
-        if last - first + 1 < len(lines):
+        if is_part := last - first + 1 < len(lines):
             brief = f"lines {first}-{last} of {len(lines)}"
             text = f"[{brief}]\n{text}"
         if file.guess:
             text = f"[Not UTF-8: {file.guess}.]\n{text}"
-        return self.result(text, brief, title=f"read {name}")
+        seen = seen_as(file, is_behind=is_part and is_behind(file, means))
+        return replace(self.result(text, brief, title=f"read {name}"), seen=seen)
 
 
 class SearchFiles(Tool):

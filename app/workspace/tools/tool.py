@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import msgspec
 
-from foldchat.folding.log.events import Outcome, Part
+from foldchat.folding.log.events import Outcome, Part, Seen
 from foldchat.widgets.plain.text import one_line
 
 from ..gate.approval import Ask
@@ -25,6 +25,7 @@ class Means(NamedTuple):
     ask: Ask
     recall: Callable[[str], str]
     so_far: Callable[[str], None] = lambda text: None
+    seen: Callable[[str], Seen | None] = lambda path: None  # how the model last knew a file
 
     @property
     def folder(self) -> Path:

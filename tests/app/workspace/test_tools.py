@@ -69,7 +69,8 @@ def test_each_level_offers_its_tools_with_their_arguments():
         "read_file": {"path": "string", "start_line": "integer", "end_line": "integer"},
         "search_files": {"pattern": "string", "path": "string"},
         "recall": {"query": "string"},
-        "edit_file": {"path": "string", "old": "string", "new": "string"},
+        "edit_file": {"path": "string", "old": "string", "new": "string", "all": "boolean"},
+        "write_file": {"path": "string", "content": "string"},
         "run_command": {"command": "string"},
     }
     assert specs("read") == specs("edit")[:4] and specs("off") == ()
