@@ -21,7 +21,11 @@ def fork(chat: Chat, number: int) -> tuple[list[Action], Typed]:
         if part.kind == "output" and part.name[2:] not in commands_in(message.text)
     )
     draft = Typed(message.text, pastes, outputs) if message.role == "user" else Typed()
-    return [unbilled(action) for action in rewound(chat, last).log], draft
+    past = rewound(chat, last)
+    # The files are shared, so an earlier edit that was put back later is gone for the fork too.
+    gone = {ref for ref in chat.reverted - past.reverted if past.has(ref)}
+    reverts = {a.ref: a for a in chat.log if a.kind in ("revert", "undo_edit") and a.ref in gone}
+    return [*map(unbilled, past.log), *reverts.values()], draft
 
 
 def unbilled(action: Action) -> Action:

@@ -1,4 +1,4 @@
-"""The record of files that the user changed by `/apply`, or put back. No file is touched here."""
+"""The edits of a chat that stand, and the record of putting one back. No file is touched here."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -34,19 +34,38 @@ def applied(reply: Ref, edit: Edit) -> Action:
     return Action((Edited(edit, reply, note),), "apply", "by hand", reply, (edit.path,), by="user")
 
 
+def standing(chat: Chat, since: int = 1) -> list[Reversal]:
+    """What puts back each edit that was made since a message, in the order they were written."""
+    found: dict[Ref | int, Reversal] = {}
+    for number in range(_start(chat, since), len(chat.log)):
+        action = chat.log[number]
+        if (edited := _edited(action)) and number not in chat.undone:
+            if action.kind == "apply":
+                found[number] = _undoing(chat, number)
+            elif action.kind == "undo" and edited.source in found:  # it was made again here
+                found[edited.source] = found.pop(edited.source)._replace(edit=edited.edit)
+        for step, part in reversed([*_steps([action])]):
+            if part.edit and step not in chat.reverted:
+                found[step] = _of_step(step, part, "revert")
+    return list(found.values())
+
+
+def commands(chat: Chat, since: int = 1) -> list[tuple[Ref, str]]:
+    """What ran since a message and left no record of its changes: the user's own `!` lines too."""
+    return _ran(_steps(chat.log[_start(chat, since) :]), own=True)[::-1]
+
+
+def _start(chat: Chat, message: int) -> int:
+    return next((n for n, action in enumerate(chat.log) if action.adds(message)), len(chat.log))
+
+
 def revert(chat: Chat, typed: str = "") -> Reversal:
     """Of the newest edit that stands: of all, of one message, or of one step."""
     ref = manual.parse(chat, typed, "m") if typed else None
-    reverted = chat.reverted
-    for number in reversed(range(len(chat.log))):
-        action = chat.log[number]
-        is_applied = action.kind == "apply" and _edited(action) and number not in chat.undone
-        if is_applied and ref in (None, action.ref):
-            return _undoing(chat, number)
-        for step, part in _steps([action]):
-            if part.edit and step not in reverted and _is_within(step, ref):
-                return _of_step(step, part, "revert")
-    if ref in reverted:
+    for reversal in reversed(standing(chat)):
+        if _is_within(reversal.action.ref, ref):
+            return reversal
+    if ref in chat.reverted:
         raise Refused(f"{ref} was put back already.")
     caveat = _commands(each for each in _steps(chat.log) if _is_within(each[0], ref))
     raise Refused(f"{ref or 'This chat'} has no edit to put back. {caveat}".strip())
@@ -94,14 +113,21 @@ def _steps(log: Sequence[Action]) -> Iterator[tuple[Ref, Part]]:
             yield message_ref(message.id, index), message.parts[index]
 
 
+def _ran(steps: Iterable[tuple[Ref, Part]], *, own: bool = False) -> list[tuple[Ref, str]]:
+    """Commands, and calls of MCP servers, whose tools are named SERVER__tool."""
+    ran = []
+    for step, part in steps:
+        name = part.call.name if part.call else ""
+        if (name == "run_command" or "__" in name) and not part.summary.endswith(_NOT_RUN):
+            ran.append((step, part.summary.partition(" · ")[0] or name))
+        elif own and part.kind == "output" and part.name.startswith("$ "):
+            ran.append((step, part.name[2:]))
+    return ran
+
+
 def _commands(steps: Iterable[tuple[Ref, Part]]) -> str:
     """Says that the commands among these steps cannot be undone. Empty if none ran."""
-    ran = [
-        (step, part.summary.partition(" · ")[0] or "a command")
-        for step, part in steps
-        if part.call and part.call.name == "run_command" and not part.summary.endswith(_NOT_RUN)
-    ]
-    if not ran:
+    if not (ran := _ran(steps)):
         return ""
     more = f", and {len(ran) - 1} more" if len(ran) > 1 else ""
     return f"What a command changed cannot be undone: {ran[0][0]} ran “{ran[0][1]}”{more}."

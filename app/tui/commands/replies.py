@@ -11,6 +11,7 @@ from foldchat.widgets.plain.typed import Typed
 from foldchat.widgets.transcript import code_blocks
 
 from ...errors import FoldchatError
+from ...store.chat_file import ChatFile
 from ...writing import whole_file
 from ..dialogs.basic import confirm, write
 from ..dialogs.picker import choose
@@ -34,16 +35,22 @@ async def retry(ui: ChatContext) -> None:
 
 @command("fork", "Branch a new chat at a message, or edit your own", MESSAGE, letter="f")
 async def fork(ui: ChatContext, ref: Ref) -> str:
+    await ui.leave()
+    old, new = ui.session.file, forked(ui, manual.parse(ui.session.chat, ref, "m").number)
+    await ui.switch_to(new)
+    return f"This is a fork at {ref}, called {new.name}. The chat {old.name} is unchanged."
+
+
+def forked(ui: Context, number: int) -> ChatFile:
+    """Stored and open, with its draft."""
     from ...session.forking import fork
 
-    await ui.leave()
     file, chats = ui.session.file, ui.session.services.chats
-    log, draft = fork(ui.session.chat, manual.parse(ui.session.chat, ref, "m").number)
+    log, draft = fork(ui.session.chat, number)
     created = chats.create(f"{file.name[:150]}-fork", f"{file.title or file.name} (fork)", log)
-    forked = chats.open(created.name)
-    forked.save_draft(draft)
-    await ui.switch_to(forked)
-    return f"This is a fork at {ref}, called {created.name}. The chat {file.name} is unchanged."
+    opened = chats.open(created.name)
+    opened.save_draft(draft)
+    return opened
 
 
 @command("copy", "Copy the last reply, a message, or its nth code block", REPLY, BLOCK, letter="y")

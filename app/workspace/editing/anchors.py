@@ -80,6 +80,15 @@ def find(
     return found.pop() if len(found) == 1 else None
 
 
+def stretch(anchor: Anchor, lines: Sequence[str]) -> slice | None:
+    """What now lies where the edit did, going by its nearest landmarks, whatever it holds."""
+    sums = [EDGE, *map(_sum, lines), EDGE]
+    match _side(anchor.above, sums, 1, 0), _side(anchor.below, sums, -1, -1):
+        case ([start], True, _), ([end], True, _) if 0 <= start < end:
+            return slice(start, end)
+    return None
+
+
 class _Side(NamedTuple):
     """Where the edit starts, going by the nearest landmark of a side that is still in the file."""
 

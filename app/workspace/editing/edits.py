@@ -12,7 +12,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
-from foldchat.folding.log.events import Edit
+from foldchat.folding.log.events import Anchor, Edit
 
 from ...errors import FoldchatError
 from ...writing import replacing
@@ -26,6 +26,7 @@ from .lookalikes import near_matches
 
 CONTEXT = 3
 MOST_PLACES = 5
+MOST_SEARCHED = 1_000_000  # lines, over all the pieces of one edit
 
 
 class Rewrite(NamedTuple):
@@ -157,6 +158,8 @@ def reversal(file: TextFile, gate: Gate, edit: Edit, diff: str = "") -> Rewrite:
         start = 0 if (None if file.data is None else file.raw) == edit.new else None
     elif edit.anchor:
         start = anchors.find(edit.anchor, lines, new, old)
+        if start is None and (found := _piece_by_piece(edit.anchor, lines, new, old)):
+            start, new, old = found
     else:
         places, shifts = places_of(new, lines), _shifts(diff, lines_of(file.text))
         start = places[0] if len(places) == 1 and None not in shifts else None
@@ -172,6 +175,29 @@ def reversal(file: TextFile, gate: Gate, edit: Edit, diff: str = "") -> Rewrite:
     if rewrite.edit.origin != edit.origin:
         doubt = "the edit was made in another folder"
     return _keyless(rewrite, gate)._replace(doubt=doubt)
+
+
+def _piece_by_piece(
+    anchor: Anchor, lines: list[str], new: list[str], old: list[str]
+) -> tuple[int, list[str], list[str]] | None:
+    """For an edit of several places, between which the user has changed something.
+
+    Gives where it starts, the lines that stand there, and those lines without the edit.
+    """
+    pieces = [each for each in _Comparison(new, old).get_opcodes() if each[0] != "equal"]
+    stretch = anchors.stretch(anchor, lines)
+    if not stretch or len(pieces) < 2 or len(pieces) * len(lines) > MOST_SEARCHED:
+        return None
+    merged = lines[stretch]
+    for _, first, last, old_first, old_last in reversed(pieces):
+        undone = new[:first] + old[old_first:old_last] + new[last:]
+        start, was, now = _differing(undone, new)
+        at = anchors.find(anchors.anchor_of(new, start, now, was), merged, now, was)
+        if at is None:
+            return None
+        merged[at : at + len(now)], new = was, undone
+    is_run_together = any(not line.endswith(("\n", "\r")) for line in merged[:-1])
+    return None if is_run_together else (stretch.start, lines[stretch], merged)
 
 
 def _shifts(diff: str, lines: Sequence[str]) -> set[int | None]:
@@ -196,8 +222,15 @@ def _record(file: TextFile, after: list[str] | None, data: bytes | None) -> Edit
         if file.data is not None and data is not None:
             later = parsed(file.place, data)
             before, lines = lines_of(later.decoded(file.data)), lines_of(later.raw)
+    start, old, new = _differing(before, lines)
+    was, now = None if file.data is None else "".join(old), None if after is None else "".join(new)
+    anchor = anchors.anchor_of(lines, start, new, old) if was and now else None
+    return Edit(file.place.name, was, now, origin_of(file.place.path), anchor)
+
+
+def _differing(before: list[str], lines: list[str]) -> tuple[int, list[str], list[str]]:
+    """Where they differ, and how: with enough lines around it to be found again in either."""
     head, tail = shared_ends(before, lines)
-    # With enough lines around it to be found again, and the same for its reversal.
     margin = 0
     while True:
         start, rest = max(0, head - margin), max(0, tail - margin)
@@ -205,21 +238,27 @@ def _record(file: TextFile, after: list[str] | None, data: bytes | None) -> Edit
         if not (start or rest) or (
             old and new and len(places_of(old, before)) == len(places_of(new, lines)) == 1
         ):
-            break
+            return start, old, new
         margin = margin * 2 or 1
-    was, now = None if file.data is None else "".join(old), None if after is None else "".join(new)
-    anchor = anchors.anchor_of(lines, start, new, old) if was and now else None
-    return Edit(file.place.name, was, now, origin_of(file.place.path), anchor)
+
+
+def between(file: TextFile, later: TextFile) -> Rewrite:
+    """What turns one version of a file into another, byte for byte."""
+    after = None if later.data is None else lines_of(later.raw)
+    return _described(file, after, later.data)
 
 
 def _change(file: TextFile, after: list[str] | None) -> Rewrite:
+    return _described(file, after, None if after is None else file.encoded("".join(after)))
+
+
+def _described(file: TextFile, after: list[str] | None, data: bytes | None) -> Rewrite:
     name, before, lines = file.place.name, lines_of(file.raw), after or []
     hunks = [*map(marked, _hunks([*map(unix, before)], [*map(unix, lines)]))]
     source = "/dev/null" if file.data is None else f"a/{name}"
     target = "/dev/null" if after is None else f"b/{name}"
     diff = "".join([f"--- {source}\n+++ {target}\n", *hunks])
     added, removed = (sum(line[0] == sign for line in hunks) for sign in "+-")
-    data = None if after is None else file.encoded("".join(after))
     return Rewrite(file, data, _record(file, after, data), diff, added, removed)
 
 
@@ -258,9 +297,12 @@ def _hunks(before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
             yield from marked("+", () if tag == "equal" else after[first:last])
 
 
-async def write(change: Rewrite) -> None:
-    """A cancellation takes effect at the caller's next wait, so that it can record the edit."""
-    writing = asyncio.get_running_loop().run_in_executor(None, _write, change)
+async def write(*changes: Rewrite) -> None:
+    """All or none, each to a file of its own.
+
+    A cancellation takes effect at the caller's next wait, so that it can record the edits.
+    """
+    writing = asyncio.get_running_loop().run_in_executor(None, _write_all, changes)
     interrupted = None
     while not writing.done():
         try:
@@ -271,6 +313,26 @@ async def write(change: Rewrite) -> None:
         interrupted.uncancel()
         interrupted.cancel()
     writing.result()
+
+
+def _write_all(changes: Sequence[Rewrite]) -> None:
+    for change in changes[1:]:
+        _check_unchanged(change.file)
+    written: list[Rewrite] = []
+    try:
+        # Removals come last: a file that is made again has lost its mode.
+        for change in sorted(changes, key=lambda change: change.data is None):
+            _write(change)
+            written.append(change)
+    except FoldchatError as error:
+        for change in list(written):
+            with suppress(FoldchatError):
+                _write(between(change.after, change.file))
+                written.remove(change)
+        if names := ", ".join(change.file.place.name for change in written):
+            cause = str(error).removesuffix(" Nothing was written.")
+            raise FoldchatError(f"{cause} Already written, and left so: {names}.") from error
+        raise
 
 
 def _write(change: Rewrite) -> None:
