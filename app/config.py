@@ -17,6 +17,7 @@ from .writing import whole_file
 SMALLEST_WINDOW = 256
 Window = Annotated[int, Meta(ge=SMALLEST_WINDOW, le=10**9)]
 Price = Annotated[float, Meta(ge=0, le=10**6)]
+Seconds = Annotated[float, Meta(gt=0, le=10**6)]
 
 
 class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,6 +33,24 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("input_price and output_price go together")
+
+
+class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, str] = {}
+    tools: list[str] | None = None
+    timeout: Seconds = 120
+    start_timeout: Seconds = 20
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("an MCP server needs either `command` or `url`")
+        if (self.args or self.env or self.cwd) if self.url else self.headers:
+            raise ValueError("`args`, `env` and `cwd` go with `command`, and `headers` with `url`")
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,6 +70,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     keys: dict[str, str] = {}
     models: dict[str, ModelSettings] = {}
     providers: dict[str, dict[str, Any]] = {}
+    mcp: dict[str, McpServer] = {}
 
     def for_model(self, *names: str) -> ModelSettings:
         """One model may have a table under each of its names. Field by field, the later wins."""
@@ -159,7 +179,8 @@ def _explained(error: Exception) -> str:
     unknown = re.search(r"unknown field `(.*?)`", text)
     if not unknown:
         return text
-    known = [name for kind in (Config, Policy, ModelSettings) for name in kind.__struct_fields__]
+    kinds = (Config, Policy, ModelSettings, McpServer)
+    known = [name for kind in kinds for name in kind.__struct_fields__]
     near = difflib.get_close_matches(unknown[1].lower(), known, 1)
     if near == [unknown[1]]:
         return f"`{unknown[1]}` is in the wrong table"

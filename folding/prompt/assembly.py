@@ -6,7 +6,9 @@ depends only on what a fold or the user changed, so between folds the prompt onl
 """
 
 import math
+import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -48,6 +50,7 @@ MOST_TITLES = 40
 INSTRUCTIONS_SHARE = 0.2  # of the window: for those of folded messages, but for the first's
 RULES_HEADING = "Rules and facts that the user has stated:"
 LATER_HOLDS = "These are in order. Where two conflict, the later one holds."
+_SERVER = re.compile(r"(?:mcp__)?(.+?)__")  # other clients put mcp__ first
 _SPELLINGS = {
     "names": ("Other names in the folded text:", " "),
     "argument": ("Paths, commands and other arguments of your folded calls:", "\n"),
@@ -127,6 +130,15 @@ def hidden_size(chat: Chat, prompt: Prompt) -> int:
         replies = (s.ref for s in prompt.segments if s.role == "assistant" and s.ref.kind == "m")
         tokens += sum(chat.message(ref.number).hidden for ref in replies if not ref.part)
     return tokens
+
+
+def server_sizes(prompt: Prompt) -> Counter[str]:
+    """The tokens of each MCP server's definitions."""
+    sizes = Counter[str]()
+    for segment in takewhile(lambda segment: segment.section == "tools", prompt.segments):
+        if server := _SERVER.match(segment.ref):
+            sizes[server[1]] += segment.tokens
+    return sizes
 
 
 def _gaps(chat: Chat, gone: set[int]) -> int:
@@ -247,7 +259,9 @@ class _Assembly:
         count, system = self.setup.count, self.setup.system
         for tool in self.setup.tools:
             text = encode(tool).decode()
-            yield Segment(Ref(tool.name), "tools", "system", text, count(text), "a tool")
+            server = _SERVER.match(tool.name)
+            why = f"a tool of the MCP server {server[1]}" if server else "a tool"
+            yield Segment(Ref(tool.name), "tools", "system", text, count(text), why)
         if system:
             yield Segment(
                 Ref("system"), "system", "system", system, count(system), "the system prompt"

@@ -1,6 +1,7 @@
 """Which tools are offered, and making a model's call of one."""
 
 import asyncio
+from collections.abc import Collection
 from contextlib import nullcontext
 from functools import cache
 from typing import Any
@@ -19,6 +20,7 @@ from .command import RunCommand
 from .edit import EditFile, WriteFile
 from .looking import ListFiles, ReadFile, Recall, SearchFiles
 from .repair import repaired_arguments
+from .served import ServedCall
 from .tool import Means, Tool, row, short
 
 WORTH_A_THREAD = 20_000  # characters
@@ -45,7 +47,7 @@ async def run_tool(call: ToolCall, level: str, means: Means) -> Part:
     """The call with its result. That of a bad call says what was wrong: nothing is raised."""
     title = call.name
     try:
-        tool = _parsed(call, level)
+        tool = _parsed(call, level, means.offers)
         title = tool.title
         async with means.gate.watching() if acts(call) else nullcontext():
             part = await tool.run(means)
@@ -69,22 +71,27 @@ def masked(part: Part, gate: Gate) -> Part:
 
 def repaired(call: ToolCall) -> ToolCall:
     """As it is run, stored and sent back. Only for a call that arrived whole."""
-    if not (tool := _NAMED.get(call.name.removeprefix("functions."))):
-        return call
+    name = call.name.removeprefix("functions.")
+    if not (tool := _NAMED.get(name)):
+        return replace(call, name=name) if _is_served(name) else call
     return replace(call, name=tool.name, arguments=repaired_arguments(call.arguments, tool))
 
 
 def acts(call: ToolCall) -> bool:
     """Whether it may change anything."""
-    return call.name in _NAMED and _NAMED[call.name].level == "edit"
+    return _NAMED[call.name].level == "edit" if call.name in _NAMED else _is_served(call.name)
 
 
 def title_of(call: ToolCall) -> str:
     """How the row of a call starts, before it has a result."""
     try:
-        return short(_parsed(call, "edit").title)
+        return short(_parsed(call, "edit", [call.name] * _is_served(call.name)).title)
     except (FoldchatError, ValueError):
         return short(call.name)
+
+
+def _is_served(name: str) -> bool:
+    return "__" in name
 
 
 def _offered(level: str) -> list[type[Tool]]:
@@ -102,14 +109,17 @@ def _schema(tool: type[Tool]) -> dict[str, Any]:
     }
 
 
-def _parsed(call: ToolCall, level: str) -> Tool:
+def _parsed(call: ToolCall, level: str, served: Collection[str]) -> Tool:
+    if call.name in served:
+        return ServedCall.of(call)
     offered = {tool.name: tool for tool in _offered(level)}
     if not (tool := offered.get(call.name)):
         needed = _NAMED[call.name].level if call.name in _NAMED else ""
         why = f"There is no tool {short(call.name)!r}."
         if needed:
             why = f"{call.name} is not allowed in this chat. The user can type /tools {needed}."
-        raise FoldchatError(f"{why} Tools that you can call: {', '.join(offered) or 'none'}.")
+        listed = ", ".join([*offered, *served]) or "none"
+        raise FoldchatError(f"{why} Tools that you can call: {listed}.")
     try:
         # Not strict: small models write a number as "10".
         return msgspec.json.decode(call.arguments.strip() or "{}", type=tool, strict=False)

@@ -1,6 +1,6 @@
 """What every tool is given, and gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -11,6 +11,7 @@ from foldchat.widgets.plain.text import one_line
 
 from ..gate.approval import Ask
 from ..gate.gate import Gate
+from ..mcp.servers import Offer
 
 LONGEST_TITLE = 80
 
@@ -26,6 +27,7 @@ class Means(NamedTuple):
     recall: Callable[[str], str]
     so_far: Callable[[str], None] = lambda text: None
     seen: Callable[[str], Seen | None] = lambda path: None  # how the model last knew a file
+    offers: Mapping[str, Offer] = {}  # the tools of MCP servers
 
     @property
     def folder(self) -> Path:

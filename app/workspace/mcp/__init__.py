@@ -1,0 +1,1 @@
+"""The MCP servers of the user's config. Only connection.py imports the SDK."""
