@@ -96,7 +96,7 @@ class ConfigFile:
             self.config, self.providers, self.notice = self._read()
         return stamp != self._stamp
 
-    def save(self, *path: str, **values: str | int | bool | None) -> None:
+    def save(self, *path: str, **values: str | int | bool | list[str] | None) -> None:
         """Sets or removes settings in the table at `path`, and keeps the comments and layout."""
         import tomlkit
 

@@ -104,9 +104,17 @@ class Session(Conversation):
         return level if level in ("read", "edit") and self.may_use_tools else "off"
 
     def fix_tools(self) -> None:
-        """Comes before a send. A chat keeps the level that it began with."""
+        """Comes before a send. A chat keeps the level and the facts that it began with."""
         if not self.chat.messages and "tools" not in self.chat.settings and self.tools != "off":
             self.record(Action((Configured("tools", self.tools),)))
+        if self.facts not in ("", self.chat.settings.get("facts")):
+            self.record(Action((Configured("facts", self.facts),)))
+
+    @property
+    def facts(self) -> str:
+        """What a model with tools is told of the folder, the system and the date."""
+        stored = self.chat.settings.get("facts", "")
+        return "" if self.tools == "off" else self.services.project_facts(stored)
 
     @property
     def allowed(self) -> list[str]:
@@ -138,7 +146,8 @@ class Session(Conversation):
         asks = policy.notes and model.writes_notes and not self.is_one_off
         is_cold = self._is_cold(model)
         setup = Setup(policy, model.limits, count, self.system, True, asks, is_cold, self._specs())
-        return dataclasses.replace(setup, changes=self.disk.changes(self.chat), reader=model)
+        changes = self.disk.changes(self.chat)
+        return dataclasses.replace(setup, changes=changes, reader=model, facts=self.facts)
 
     def plan(self, draft: Draft | None, unfolding: str | None = None) -> "Plan":
         return self._planned(self.chat, draft, unfolding)[0]

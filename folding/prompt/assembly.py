@@ -84,6 +84,7 @@ class Setup:
     tools: tuple[ToolSpec, ...] = ()
     changes: tuple[Change, ...] = ()  # the attached files that differ on disk
     reader: Reader | None = None  # with none, all reasoning is sent
+    facts: str = ""  # of the place where the tools work
 
 
 def assemble(chat: Chat, setup: Setup) -> Prompt:
@@ -98,7 +99,8 @@ def full_size(chat: Chat, setup: Setup) -> int:
     Nor is what the model read again because a fold had left it out, or another model's reasoning.
     """
     overhead = setup.limits.overhead
-    system = setup.count(setup.system) + overhead if setup.system else 0
+    system = sum(map(setup.count, filter(None, (setup.system, setup.facts))))
+    system += overhead if system else 0
     system += sum(setup.count(encode(tool).decode()) for tool in setup.tools)
     marked = {ref.number for ref in chat.marks if ref.kind == "m"}
     left = {n: sum(part.tokens for *_, part in chat.open_parts([n])) for n in marked}
@@ -266,6 +268,9 @@ class _Assembly:
             yield Segment(
                 Ref("system"), "system", "system", system, count(system), "the system prompt"
             )
+        if facts := self.setup.facts:
+            why = "the project's facts, taken once for this chat"
+            yield Segment(Ref("project"), "system", "system", facts, count(facts), why)
         if self.setup.asks_notes:
             why = "asks for the hidden lines"
             yield Segment(NOTES, "system", "system", INSTRUCTION, count(INSTRUCTION), why)
