@@ -201,6 +201,7 @@ class Message(Value, frozen=True, tag="Message"):
     cut: Ending = ""
     reasoning: str = ""
     is_reread: bool = False  # a step that only read again what a fold had left out
+    steers: bool = False  # the user wrote it during a run, whose exchange it is part of
     terms: str = ""  # what format 1 stored in place of `words`
 
     @property
