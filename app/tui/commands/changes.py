@@ -1,18 +1,49 @@
 """Commands on all of a chat's edits at once: showing them, and going back to before them."""
 
 import asyncio
+from collections.abc import Iterator
+from itertools import islice
 
 from foldchat.folding.log.chat import Chat
-from foldchat.folding.log.ids import Ref, message_ref
+from foldchat.folding.log.ids import NO_REF, Ref, message_ref
 from foldchat.folding.planning import file_edits
+from foldchat.widgets.controls.completions import Completion
 from foldchat.widgets.plain.text import one_line
+from foldchat.widgets.views.labels import describe
 
 from ...errors import FoldchatError
 from .context import ChatContext, Context
 from .replies import forked
-from .table import Group, Id
+from .table import MOST_COMPLETIONS, Group, Id
+
+
+def _request(chat: Chat, number: int) -> Ref:
+    """The user's last message up to this one."""
+    own = (message.id for message in reversed(chat.messages[:number]) if message.role == "user")
+    return next(map(message_ref, own), NO_REF)
+
+
+class _Own(Id):
+    """A message of the user's. The row of a reply stands for the message that it answers."""
+
+    def options(self, ui: Context, start: str) -> Iterator[Completion]:
+        chat = ui.session.chat
+        own = (message_ref(m.id) for m in reversed(chat.messages) if m.role == "user")
+        found = islice((ref for ref in own if ref.startswith(start.lower())), MOST_COMPLETIONS)
+        return (Completion(ref, describe(chat, ref)) for ref in found)
+
+    def checked(self, ui: Context, value: str) -> str:
+        ref = Ref(super().checked(ui, value))
+        if (own := _request(ui.session.chat, ref.number)) and own.number != ref.number:
+            raise FoldchatError(f"{ref} is the model's. /rewind {own} goes back to your message.")
+        return own
+
+    def of_row(self, chat: Chat, selected: Ref) -> str:
+        return _request(chat, selected.number) if selected.kind == "m" else ""
+
 
 command = Group("Messages")
+OWN = _Own("MESSAGE", is_optional=True, pattern=".*", kinds="m")
 
 
 @command("diff", "Show what this chat has changed, file by file")
@@ -31,18 +62,16 @@ async def diff(ui: Context) -> str | None:
     return None
 
 
-@command(
-    "rewind",
-    "Put back every edit since a message of yours, and go on from there",
-    Id("MESSAGE", is_optional=True, pattern=".*", kinds="m"),
-)
+@command("rewind", "Put back every edit since a message of yours, and go on from there", OWN)
 async def rewind(ui: ChatContext, typed: str) -> str:
     from ...workspace.editing import edits, history
     from ..dialogs.changes import Rewinding, total
 
     session, chat = ui.session, ui.session.chat
     _refuse_a_run(ui)
-    ref = _request(chat, Ref(typed), ui.panes.selected or ui.panes.transcript.cursor or "")
+    selected = Ref((ui.panes.transcript.cursor or "").partition(":")[0])
+    if not (ref := Ref(typed or OWN.of_row(chat, selected) or _request(chat, len(chat.messages)))):
+        raise FoldchatError("There is no message of yours to rewind to.")
     standing, ran = file_edits.standing(chat, ref.number), file_edits.commands(chat, ref.number)
     try:
         found = await asyncio.to_thread(history.rewind, standing, session.services.gate)
@@ -80,16 +109,3 @@ async def rewind(ui: ChatContext, typed: str) -> str:
 def _refuse_a_run(ui: Context) -> None:
     if ui.arriving:
         raise FoldchatError("A run is under way, so nothing was rewound. Stop it first, with Esc.")
-
-
-def _request(chat: Chat, typed: Ref, selected: str) -> Ref:
-    """The message of the user's that is meant: as typed, of the selected row, or the last."""
-    chosen = typed or Ref(selected.partition(":")[0])
-    last = chosen.number if chosen.kind == "m" and chat.has(chosen) else len(chat.messages)
-    own = (message.id for message in reversed(chat.messages[:last]) if message.role == "user")
-    if not (number := next(own, 0)):
-        raise FoldchatError("There is no message of yours to rewind to.")
-    if typed and typed.number != number:
-        ref = message_ref(number)
-        raise FoldchatError(f"{typed} is the model's. /rewind {ref} goes back to your message.")
-    return message_ref(number)

@@ -1,6 +1,7 @@
 """/diff, /rewind, and what the model is told of changes on disk."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -127,9 +128,10 @@ async def test_the_model_is_told_once_of_a_change_and_the_prompt_only_grows(read
         await turn(ui, ready, "now?")
         await turn(ui, ready, "again?")
         assert checked_log(json.loads(encode(ui.chat.log))) == ui.chat.log
-    sent = [request.json["messages"] for request in ready.requests]
+    sent = [request.json["messages"][1:] for request in ready.requests]
     assert [json.dumps(each).count(NOTE) for each in sent] == [0, 0, 0, 1, 1, 1, 2, 2]
-    assert all(sent[n + 1][: len(sent[n])] == sent[n] for n in range(7))
+    for before, after in pairwise(sent):
+        assert after[: len(before)] == before
 
 
 @pytest.mark.parametrize("first", [("see @io.py now",), ("look", READ)])

@@ -338,3 +338,36 @@ async def test_a_secret_in_output_is_masked_with_no_question(private, command):
     part = await private("run_command", command=command)
     assert "exit status 0" in part.text and part.summary.endswith("1 secret masked")
     assert KEY not in part.text and "hush\n" not in part.text
+
+
+async def test_all_replaces_every_match_and_says_how_many(bench):
+    path = bench.put("a.py", "x = 1\r\ny = x\r\nz = x\r\n")
+    assert "`all: true`" in (await bench("edit_file", path="a.py", old="x", new="w")).text
+    part = await bench("edit_file", path="a.py", old="x", new="w", all=True)
+    assert "Replaced 3 matches" in part.text
+    assert path.read_bytes() == b"w = 1\r\ny = w\r\nz = w\r\n"
+    assert "No match" in (await bench("edit_file", path="a.py", old="x", new="w", all=True)).text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+async def test_write_file_keeps_how_a_file_is_saved_and_can_be_put_back(bench, encoding):
+    path = bench.put("a.sh", before := "café = 1\r\nthé = 2\r\n".encode(encoding))
+    path.chmod(0o750)
+    part = await bench("write_file", path="a.sh", content="café = 3\nthé = 2\nmore\n")
+    assert path.read_bytes() == "café = 3\r\nthé = 2\r\nmore\r\n".encode(encoding)
+    assert path.stat().st_mode & 0o777 == 0o750 and "has not read" in bench.asked[0].title
+    await bench.undo(part)
+    assert path.read_bytes() == before
+
+
+async def test_write_file_has_the_guards_of_an_edit(bench):
+    path, env = bench.put("a.py", "a = 1\n"), bench.put(".env", "A=1\n")
+    bench.refuses["sensitive"] = ""
+    assert "outside" in (await bench("write_file", path="../outside/far.txt", content="")).text
+    assert (await bench("write_file", path=".env", content="")).outcome == "declined"
+    mask = Gate(bench.folder).mask(f'key = "{KEY}"\n')
+    assert "is a mask" in (await bench("write_file", path="a.py", content=mask)).text
+    bench.meanwhile = lambda: path.write_text("mine\n")
+    assert "changed since" in (await bench("write_file", path="a.py", content="b\n")).text
+    assert (path.read_text(), env.read_text()) == ("mine\n", "A=1\n")
+    assert "Created d/e.py" in (await bench("write_file", path="d/e.py", content="")).text
