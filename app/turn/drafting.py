@@ -20,6 +20,7 @@ from ..workspace import Attachment
 from ..workspace.disk.places import some
 from ..workspace.disk.reading import MAX_BYTES
 from ..workspace.gate.masks import masked_note, masks_in
+from .listener import Listener
 
 _OWN_KEY = "The message holds a provider's key, which is masked."
 _RELEASE = "To send a value, use /release, or --allow-secrets with ask."
@@ -42,20 +43,21 @@ async def preview(services: Services, typed: Typed) -> Drafted:
 
 
 async def with_output(
-    services: Services, typed: Typed, commands: Sequence[str], keep: Callable[[Attachment], None]
+    services: Services, typed: Typed, commands: Sequence[str], listener: Listener
 ) -> Drafted:
-    """Runs the commands that `preview` found. If that is stopped, `keep` gets what they printed."""
+    """Runs the commands that `preview` found. If that is stopped, what they printed is kept."""
     outputs: dict[str, Attachment] = {}
 
     def note(output: Attachment) -> None:
         outputs[output.name] = output
+        listener.printed(output.text)
 
     try:
         for command in commands:
             note(await workspace.run(command, services.gate, note))
     except asyncio.CancelledError:
         for output in outputs.values():
-            keep(output)
+            listener.keep_output(output)
         raise
     earlier = tuple(each for each in typed.outputs if each.label not in outputs)
     typed = structs.replace(typed, outputs=earlier)

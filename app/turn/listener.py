@@ -3,16 +3,30 @@
 from collections.abc import Callable, Sequence
 
 from foldchat.folding.log.events import Action, Part
+from foldchat.widgets.plain.typed import Typed
 
 from ..session.session import Request
 from ..workspace import Attachment
 from ..workspace.gate.approval import Answer, Question
 
 
+class Steered(Exception):
+    """Raised in place of an answer, if the user has written to the model instead."""
+
+
 class Listener:
     """This one shows nothing, approves every request, and allows no secret, edit or command."""
 
     prints = False  # whether text that it has shown cannot be taken back
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether a message of the user's waits for the run's next step."""
+        return False
+
+    async def steering(self) -> Typed | None:
+        """Comes after each step. Hands over what the user has written meanwhile."""
+        return None
 
     async def confirm_secrets(self, secrets: Sequence[str]) -> bool:
         """Whether to send attachments that look like secrets. Each is named, with the reason."""
@@ -39,6 +53,9 @@ class Listener:
     def calling(self, what: str) -> None:
         """A tool starts, or goes on once it is approved. `what` is how its row will start."""
         self.status(f"Running: {what}")
+
+    def printed(self, text: str) -> None:
+        """All that the running command has printed, masked. Its last line is its status."""
 
     def called(self, part: Part) -> None:
         """A tool has ended. Its step is `recorded` once all the calls in it have."""

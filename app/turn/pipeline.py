@@ -4,6 +4,9 @@ A reply that calls tools is a step: its results are recorded, and the chat is pl
 Whoever runs it passes in a `Listener`, which does all the asking and showing.
 """
 
+import dataclasses
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from foldchat.folding.log.events import Message
@@ -18,7 +21,7 @@ from ..session.disk import secrets_in
 from ..session.session import Request, Session
 from ..usage.calibration import Size
 from . import drafting
-from .listener import Listener
+from .listener import Listener, Steered
 from .repeats import PAUSE_AT, Repeats
 from .reply import Reply
 
@@ -61,9 +64,7 @@ class Turn:
             drafted = await drafting.preview(services, outgoing)
             if drafted.commands and run_commands:
                 listener.running(drafted.commands)
-                drafted = await drafting.with_output(
-                    services, outgoing, drafted.commands, listener.keep_output
-                )
+                drafted = await drafting.with_output(services, outgoing, drafted.commands, listener)
                 listener.running(())
             if drafted.notes:
                 listener.warn(" ".join(drafted.notes))
@@ -114,10 +115,18 @@ class Turn:
             self._listener.status(why)
         return None
 
+    async def _steer(self, typed: Typed) -> Draft | None:
+        """The model is told what to do, so its failures are counted anew."""
+        self._repeats, self._unfolds = Repeats(), 0
+        draft = await self.drafted(typed)
+        return draft and dataclasses.replace(draft, steers=True)
+
     async def _may_go_on(self) -> bool:
         """Comes after each step."""
         self._steps += 1
         self._mended.clear()  # a run grows, so it may overflow again
+        if self._listener.is_steered:
+            return True
         if row := self._repeats.stuck:
             self._listener.warn(STUCK.format(PAUSE_AT, row))
             return False
@@ -155,6 +164,19 @@ class Turn:
         self._session.do(replace(manual.undo(self._session.chat, number), reason=why, by="engine"))
 
     async def _approved(
+        self, draft: Draft | None, unfolding: str | None, why: str
+    ) -> Request | None:
+        """In a run, what the user has written meanwhile goes with the request."""
+        while True:
+            may_steer = not draft and self._session.chat.messages.is_in_a_run
+            if may_steer and (typed := await self._listener.steering()):
+                if not (draft := await self._steer(typed)):
+                    return None
+                why = "Your message goes with the results of the last step."
+            with suppress(Steered):
+                return await self._reviewed(draft, unfolding, why)
+
+    async def _reviewed(
         self, draft: Draft | None, unfolding: str | None, why: str
     ) -> Request | None:
         session = self._session

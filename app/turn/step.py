@@ -4,6 +4,7 @@ At every moment each call has a result that is true if the step goes no further.
 stored however it ends, and the model is never told of less than may have happened.
 """
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Excerpt, Part, ToolCall
 from foldchat.folding.prompt.assembly import excerpt_text, verbatim
 from foldchat.folding.selection.recall import look_up
+from foldchat.widgets.plain.steps import LONG_SECONDS, duration
 
 from ..session.session import Session
 from ..store.database import StoreError
@@ -20,11 +22,16 @@ from ..workspace.gate.approval import Answer, Question
 from ..workspace.gate.masks import masked_note
 from ..workspace.tools.calls import acts, run_tool, title_of
 from ..workspace.tools.tool import Means
-from .listener import Listener
+from .listener import Listener, Steered
 from .repeats import Repeats
 
 # What the user sees, and what the model reads.
 NOT_RUN = "not run", "Not run: the turn was stopped before this call. Nothing was changed by it."
+STEERED = (
+    "stopped by your message · not run",
+    "Not run: the user wrote to you before this call began. Nothing was changed by it. Make it "
+    "again if it still fits what they say.",
+)
 INTERRUPTED = (
     "stopped",
     "The turn was stopped while this call was running, so it may have done part of its work.",
@@ -58,7 +65,8 @@ class Step:
     ) -> None:
         self._session, self._listener, self._calls, self._save = session, listener, calls, save
         self.parts = [_unfinished(call, NOT_RUN) for call in calls]
-        self._index = 0
+        self._index, self._began = 0, 0.0
+        self._is_steered = False
         self._sources: tuple[tuple[int, int], ...] = ()
 
     def refuse(self, why: str) -> None:
@@ -73,10 +81,25 @@ class Step:
         means = Means(session.services.gate, self._ask, self._recall, self._so_far)
         for index, call in enumerate(self._calls):
             self._index, self._sources = index, ()
-            self._begin()
-            part = await run_tool(call, session.tools, means)
-            self.parts[index] = repeats.noted(replace(part, sources=self._sources), acts(call))
+            try:
+                self.parts[index] = repeats.noted(await self._make(call, means), acts(call))
+            except Steered:
+                self.parts[index], self._is_steered = _unfinished(call, STEERED), True
             self._listener.called(self.parts[index])
+
+    async def _make(self, call: ToolCall, means: Means) -> Part:
+        """The user's message may be "stop, wrong file", so no change begins while one waits.
+
+        Nor after one was held back, even if the message is withdrawn: it may depend on that one.
+        """
+        if acts(call) and (self._is_steered or self._listener.is_steered):
+            raise Steered
+        self._begin()
+        part = await run_tool(call, self._session.tools, means)
+        seconds = time.monotonic() - self._began
+        if seconds >= LONG_SECONDS and part.outcome != "declined":
+            part = replace(part, summary=f"{part.summary} · {duration(seconds)}")
+        return replace(part, sources=self._sources)
 
     def _begin(self) -> None:
         """Nothing is changed until the store knows that it may have been."""
@@ -87,12 +110,14 @@ class Step:
             parts[self._index] = _unfinished(call, UNKNOWN)
             self._save(parts)
         self._listener.calling(title_of(call))
+        self._began = time.monotonic()
         self.parts[self._index] = _unfinished(call, INTERRUPTED)
 
     def _so_far(self, text: str) -> None:
         call, parts = self._calls[self._index], list(self.parts)
         self.parts[self._index] = _unfinished(call, INTERRUPTED, text)
         parts[self._index] = _unfinished(call, KILLED if text else UNKNOWN, text)
+        self._listener.printed(text)
         with suppress(StoreError):  # it is reported when the step ends
             self._save(parts)
 
@@ -100,6 +125,7 @@ class Step:
         session = self._session
         if question.kind == "sensitive":
             answer = await self._listener.approve(question)
+            self._began = time.monotonic()
             return Answer("yes") if answer.verdict == "always" else answer
         if question.kind not in session.allowed:
             self.parts[self._index] = _unfinished(self._calls[self._index], NOT_RUN)

@@ -77,7 +77,10 @@ class Chat:
     def has_note(self, reply: int) -> bool:
         """A note falls with its exchange, when either message is closed."""
         note = self.folds.notes.get(reply)
-        return note is not None and self.is_intact((note.request, reply))
+        if note is None or not self.marks:
+            return note is not None
+        steering = (each.id for each in self.messages[note.request : reply] if each.steers)
+        return self.is_intact((note.request, *steering, reply))
 
     def has(self, ref: Ref) -> bool:
         if ref.kind == "m":

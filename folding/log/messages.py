@@ -25,6 +25,7 @@ class Draft:
     words: str
     hidden: int = 0
     hits: tuple[Hit, ...] | None = None
+    steers: bool = False  # whether it joins the run that is under way
 
     @classmethod
     def of(cls, text: str, count: Count, attached: Iterable[Part] = ()) -> "Draft":
@@ -41,7 +42,7 @@ class Draft:
     def message(self, number: int, role: Role) -> Message:
         """Only a reply has hidden lines. From the user, the same text is just text."""
         hidden = self.hidden if role == "assistant" else 0
-        return Message(number, role, self.parts, self.words, hidden)
+        return Message(number, role, self.parts, self.words, hidden, steers=self.steers)
 
 
 def _writes(part: Part) -> tuple[str, ...]:
@@ -51,8 +52,15 @@ def _writes(part: Part) -> tuple[str, ...]:
     return part.call.effects.writes if part.call and not part.outcome else ()
 
 
+def _is_request(message: Message) -> bool:
+    return message.role == "user" and not message.steers
+
+
 class Exchange(NamedTuple):
-    """A message of the user's, and all that the model did before their next one."""
+    """A message of the user's, and all that the model did before their next one.
+
+    A message that steers a run starts no exchange: it stands among the `replies`.
+    """
 
     request: Message
     replies: list[Message]
@@ -140,14 +148,14 @@ class Messages(list[Message]):
         """Newest first."""
         end = len(self)
         for message in reversed(self):
-            if message.role == "user":
+            if _is_request(message):
                 yield Exchange(message, self[message.id : end])
                 end = message.id - 1
 
     def exchange_of(self, number: int) -> Exchange:
         start, end = number, number
-        while start > 1 and self[start - 1].role != "user":
+        while start > 1 and not _is_request(self[start - 1]):
             start -= 1
-        while end < len(self) and self[end].role != "user":
+        while end < len(self) and not _is_request(self[end]):
             end += 1
         return Exchange(self[start - 1], self[start:end])

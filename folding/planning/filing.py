@@ -56,11 +56,11 @@ def file_draft(chat: Chat, draft: Draft, setup: Setup) -> Filing:
     policy, message = setup.policy, draft.message(chat.messages.next_id, "user")
     # While the model files its own work, a doubtful guess would only have to be taken back.
     model_files = setup.asks_notes and len(chat.messages) in chat.folds.notes
-    found = _tag(chat, message, policy, model_files)
+    found = Tag("stay") if draft.steers else _tag(chat, message, policy, model_files)
     changes = list(rule_changes(chat, message)) if policy.rules else []
     stage = _stage(chat, message, found, changes)
     actions = [
-        *_moves(chat, message, found, stage, model_files),
+        *(() if draft.steers else _moves(chat, message, found, stage, model_files)),
         Action((replace(message, stage=stage, failed=found.failed),)),
     ]
     if found.closes and chat.tasks[chat.tasks.current].state != "closed":
@@ -71,7 +71,7 @@ def file_draft(chat: Chat, draft: Draft, setup: Setup) -> Filing:
         named = ", ".join(message_ref(cut.message, cut.part) for cut in older)
         first = message_ref(older[0].message)
         actions.append(Action(older, "supersede", "a newer copy is attached", first, (named,)))
-    if setup.asks_notes and (told := _arrangements(chat, message)):
+    if setup.asks_notes and not draft.steers and (told := _arrangements(chat, message)):
         actions.append(Action((told,)))
     return Filing(tuple(actions), found.reason if found.explicit and found.move != "new" else "")
 
@@ -151,7 +151,7 @@ def _stage(chat: Chat, message: Message, found: Tag, changes: Sequence[Action]) 
         return "opening"
     if found.closes and found.move == "stay":
         return "conclusion"
-    if found.move != "stay" or is_filler(message.text):
+    if found.move != "stay" or message.steers or is_filler(message.text):
         return "work"
     return "opening" if _is_unopened(chat) or _has_better_title(chat, message) else "work"
 

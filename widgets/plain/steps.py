@@ -6,6 +6,7 @@ from foldchat.folding.log.events import Part, ToolCall
 
 from .text import one_line
 
+LONG_SECONDS = 3  # from which a call's time is told
 _LONGEST = 160
 _TAG = re.compile(r"</?[\w -]+>")
 
@@ -20,6 +21,11 @@ def name_of(part: Part) -> str:
 def call_text(call: ToolCall) -> str:
     """Its arguments as they were written, since they may be broken."""
     return f"{call.name} {call.arguments}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
 
 
 def hunks(diff: str) -> list[str]:

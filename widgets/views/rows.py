@@ -31,6 +31,7 @@ from .step_rows import step_rows
 
 _CUTS = {"stopped": "stopped by you", "broken": "broken off", "length": "cut at the length limit"}
 _LONGEST_NAME = 40
+CALLING = "calling"  # what a reply is doing while the row below it says more
 _OPEN, _SHUT = ("▾ ", "accent"), ("▸ ", "accent")
 
 
@@ -57,13 +58,13 @@ def reply_row(
     if reasoning and not text:
         doing = f"reasoning, {len(reasoning):,} characters"
     name: Spans = () if in_run else (("model", "bold secondary"), (f" {ref}", "muted"))
-    state: Spans = ((f"{doing}…", "muted italic"),)
+    state: Spans = () if doing == CALLING else ((f"{doing}…", "muted italic"),)
     if pinned:
         glyph, tone = STANDINGS["pinned"]
-        state += (DOT, (f"{glyph} pinned", tone))
+        state += (DOT, (f"{glyph} pinned", tone))[not state :]
     if is_below:
         return Row(ref, "assistant", name, text, foot=state)
-    head = (*name, DOT, *state) if name else state
+    head = (*name, DOT, *state) if name and state else name or state
     if waiting:
         return Row(ref, "assistant", head, waiting, "text", dim=True)
     return Row(ref, "assistant", head, text)

@@ -1,18 +1,21 @@
 """A step as rows of a transcript: one line and an edit's diff, or opened, its call and result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from foldchat.folding.log.ids import Ref
 from foldchat.folding.prompt.assembly import shortened
 from foldchat.folding.prompt.status import WHY_OUT, Status
 
 from ..controls.spans import Span, Spans
-from ..plain.steps import call_text, hunks, name_of
-from ..plain.text import plural
+from ..plain.steps import call_text, duration, hunks, name_of
+from ..plain.text import inert, one_line, plural
 from ..transcript import Row
+from ..transcript.layout import text_width
+from ..transcript.wrapping import Line, shorten
 from .labels import DOT, OUTCOMES, STANDINGS
 
 MOST_DIFF_LINES = 12  # while the step is shut
+LIVE_LINES = 5
 UNDONE: Span = ("↶", "warning")
 
 
@@ -54,6 +57,23 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
         yield detail("result", f"{plural(part.tokens, 'token')} with the call", part.text)
         if is_short and (text := shortened(status.chat, ref.number, ref.part)) is not None:
             yield detail("sent instead", plural(status.tokens[ref], "token"), text)
+
+
+def last_lines(result: str) -> list[str]:
+    """Of a command's output, without blank ones and without the status that ends it."""
+    lines = result.rsplit("\n", 10 * LIVE_LINES)[-10 * LIVE_LINES : -1]
+    return [inert(line[:1000]).expandtabs() for line in lines if line.strip()][-LIVE_LINES:]
+
+
+def running_row(what: str, seconds: float, lines: Sequence[str], width: int) -> Row:
+    """A long line is cut: wrapped, it would change the row's height."""
+    head: Spans = (("running: ", "muted italic"), (one_line(what), "soft"))
+    if seconds >= 1:
+        head += (DOT, (duration(seconds), "accent"))
+    row = Row(":running", "assistant", head, syntax="text", dim=True)
+    room = text_width(row, width - 1) - 2  # less the scrollbar and the indent
+    cut = (Line(shorten(((line, ""),), room)).text for line in lines)
+    return row._replace(body="\n".join(f"  {line}" for line in cut))
 
 
 def _first_changes(diff: str) -> list[str]:

@@ -1,8 +1,9 @@
 """Running turns from the main screen, one after another, and losing nothing that was typed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 from textual.worker import Worker
@@ -11,15 +12,15 @@ from foldchat.folding.log.ids import NO_REF, Ref, message_ref
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning import manual
 from foldchat.widgets.controls.spans import Span, Spans
-from foldchat.widgets.plain.text import one_line
 from foldchat.widgets.plain.typed import Paste, Typed, joined
 from foldchat.widgets.transcript import Row
-from foldchat.widgets.views.rows import reply_row, unsent_row
+from foldchat.widgets.views.rows import CALLING, reply_row, unsent_row
 from foldchat.widgets.views.send_line import rule_changes
+from foldchat.widgets.views.waiting import Waiting
 
 from ...providers.replies import Unsupported
 from ...session.session import Request
-from ...turn.listener import Listener
+from ...turn.listener import Listener, Steered
 from ...workspace import Attachment, commands_in, run
 from ...workspace.attaching.syntax import is_only_commands
 from ...workspace.gate.approval import Answer, Question
@@ -27,12 +28,14 @@ from ..commands.context import ChatContext
 from ..commands.table import Console, split_line
 from ..commands.views import inspector
 from ..dialogs.basic import confirm
+from .running import Running
 
 if TYPE_CHECKING:
     from ...turn.helper import Helper
 
 # What the user typed; a ready draft, from a script; or None, to ask for the last reply again.
 Outgoing = Typed | Draft | None
+T = TypeVar("T")
 
 TYPING_PAUSE = 1.5
 # These choose the task of the next message typed, so they must not overtake earlier ones.
@@ -58,11 +61,14 @@ class Sender(Listener):
     def __init__(self, screen: Host) -> None:
         self._screen = screen
         self.waiting: list[Outgoing] = []
+        self.waiting_list = Waiting()
+        self._running = Running(screen.panes.transcript)
+        self._entered = asyncio.Event()
         self.helper: Helper | None = None
         self._current: Outgoing = None
         self._warning: Spans = ()
         self._said = ""  # the reply so far, which stays on screen while its calls are made
-        self._is_stored = self._is_stopping = False
+        self._is_stored = self._is_stopping = self._is_calling = False
         self._unsent = 0  # the number that the user's message will have, while it has none
         self._pinned = NO_REF  # a reply that was pinned before it was stored
         self._drawn = ("", "", "", "")
@@ -84,9 +90,38 @@ class Sender(Listener):
         is_called = self.is_busy and self._is_stored
         return message_ref(self._screen.session.chat.messages.next_id) if is_called else NO_REF
 
+    @property
+    def is_steered(self) -> bool:
+        return not all(map(_runs_alone, self._for_this_run()))
+
+    async def steering(self) -> Typed | None:
+        """Messages in a row go as one, with the output of any `!command` entered before them."""
+        while self.is_steered and _runs_alone(first := self._for_this_run()[0]):
+            self._take(1, first)
+            await self._run_alone(commands_in(first.text))
+            self._current, self._is_stored = None, True
+        if not (said := list(takewhile(lambda each: not _runs_alone(each), self._for_this_run()))):
+            return None
+        typed = replace(joined(*said), outputs=self._screen.composer.outputs)
+        self._take(len(said), typed)
+        self._show_unsent(typed)
+        self._draw()
+        return typed
+
+    def take_back(self) -> Typed | None:
+        """The newest of what waits."""
+        if not (self.waiting and isinstance(last := self.waiting[-1], Typed)):
+            return None
+        self.waiting.pop()
+        self._show_waiting()
+        return last
+
     def pin_arriving(self, pinned: bool) -> None:
         self._pinned = self.arriving if pinned else NO_REF
-        self._draw(*self._drawn)
+        if self._is_calling:
+            self._draw_said()
+        else:
+            self._draw(*self._drawn)
 
     def queue_command(self, name: str, argument: str) -> bool:
         """Queues it if it must wait for a message that is not in the chat yet. Says whether."""
@@ -97,7 +132,10 @@ class Sender(Listener):
 
     def submit(self, outgoing: Outgoing) -> None:
         self.waiting.append(outgoing)
-        if not self.is_busy:
+        if self.is_busy:
+            self._entered.set()
+            self._show_waiting()
+        else:
             self._idle.clear()
             self._is_stopping = False
             self._screen.work(self._send_all)
@@ -132,27 +170,41 @@ class Sender(Listener):
     async def approve(self, question: Question) -> Answer:
         from ..dialogs.approval import approve
 
-        await self._wait_for_pause("A step waits for your answer.")
-        self._draw(self._said, doing="waiting for your answer")
-        return await approve(self._screen.app, question, stop=self.stop)
+        async def ask() -> Answer:
+            await self._wait_for_pause("A step waits for your answer.")
+            self._draw(self._said, doing="waiting for your answer")
+            return await approve(self._screen.app, question, stop=self.stop)
+
+        return await self._unless_steered(ask())
 
     async def go_on(self, steps: int) -> bool:
         from ..dialogs.approval import go_on
 
-        await self._wait_for_pause("The run waits for your answer.")
-        self._draw(doing="waiting for your answer")
-        return await go_on(self._screen.app, steps, self.stop)
+        async def ask() -> bool:
+            await self._wait_for_pause("The run waits for your answer.")
+            self._draw(doing="waiting for your answer")
+            return await go_on(self._screen.app, steps, self.stop)
+
+        try:
+            return await self._unless_steered(ask())
+        except Steered:
+            return True
 
     async def review(self, planner: Callable[[], Request], why: str) -> Request | None:
         screen = self._screen
         if not screen.session.services.settings.config.review:
             return planner()
         await self._wait_for_pause("The next request waits for your review.")
+        if self._is_stored and screen.session.chat.messages.is_in_a_run and self.is_steered:
+            raise Steered
         screen.panes.transcript.set_tail(None)
         return await screen.app.push_screen_wait(inspector(screen, planner, review=why))
 
     def running(self, commands: Sequence[str]) -> None:
-        self.status("\n".join(["Not sent yet. First running:", *commands]) if commands else "")
+        if commands:
+            self._running.start("; ".join(commands))
+        else:
+            self._draw()
 
     def warn(self, text: str) -> None:
         self._warning = ((f"{text}\n", "warning"),)
@@ -173,10 +225,48 @@ class Sender(Listener):
         self._draw(text, reasoning)
 
     def calling(self, what: str) -> None:
-        self._draw(self._said, doing=f"running: {what}")
+        self._drawn = (self._said, "", "", CALLING)
+        self._draw_said()
+        self._running.start(what)
+
+    def printed(self, text: str) -> None:
+        self._running.printed(text)
 
     def status(self, text: str) -> None:
         self._draw(waiting=text)
+
+    def _for_this_run(self) -> list[Typed]:
+        """What waits, up to where the user has chosen another task."""
+        chat, found = self._screen.session.chat, list[Typed]()
+        if chat.tasks.chosen or chat.tasks.of_messages[-1:] != [chat.tasks.current]:
+            return found
+        for each in self.waiting:
+            if not isinstance(each, Typed) or _queued_command(each):
+                break
+            found.append(each)
+        return found
+
+    def _take(self, count: int, outgoing: Outgoing) -> None:
+        del self.waiting[:count]
+        self._current, self._is_stored = outgoing, False
+        self._show_waiting()
+
+    def _show_waiting(self) -> None:
+        self.waiting_list.show([each.text for each in self.waiting if isinstance(each, Typed)])
+
+    async def _unless_steered(self, asking: Coroutine[Any, Any, T]) -> T:
+        """A question is withdrawn for a message, which the model should read first."""
+        answer = asyncio.create_task(asking)
+        answer.add_done_callback(lambda _: self._entered.set())
+        try:
+            while not (self.is_steered or answer.done()):
+                self._entered.clear()
+                await self._entered.wait()
+            if self.is_steered:
+                raise Steered
+            return answer.result()
+        finally:
+            answer.cancel()
 
     async def _wait_for_pause(self, why: str) -> None:
         """A screen that opens by itself would take typed letters for keys."""
@@ -189,13 +279,22 @@ class Sender(Listener):
     def _draw(
         self, text: str = "", reasoning: str = "", waiting: str = "", doing: str = ""
     ) -> None:
+        self._running.end()
+        if self._is_calling:
+            self._show_unsent(None)
+        self._drawn = (text, reasoning, waiting, doing)
+        self._screen.panes.transcript.set_tail(self._reply_row())
+
+    def _draw_said(self) -> None:
+        """The reply so far stands still above the row of the call that runs."""
+        row, self._is_calling = self._reply_row()._replace(tight=True), True
+        self._screen.panes.show_unsent(row if row.head or row.body else None)
+
+    def _reply_row(self) -> Row:
         messages = self._screen.session.chat.messages
         number = (self._unsent or len(messages)) + 1
-        self._drawn, is_pinned = (text, reasoning, waiting, doing), self._pinned.number == number
         in_run = self._is_stored and messages[-1].is_step
-        self._screen.panes.transcript.set_tail(
-            reply_row(number, text, reasoning, waiting, doing, in_run, is_pinned)
-        )
+        return reply_row(number, *self._drawn, in_run, self._pinned.number == number)
 
     def _show_unsent(self, outgoing: Outgoing) -> None:
         """Counting and planning come before a message is stored, and at first they are slow."""
@@ -205,7 +304,7 @@ class Sender(Listener):
             last = messages[-1] if messages else None
             is_retry = last and last.role == "user" and last.text == text
             row = None if is_retry else unsent_row(messages.next_id, text)
-        self._unsent = messages.next_id if row else 0
+        self._unsent, self._is_calling = messages.next_id if row else 0, False
         self._screen.panes.show_unsent(row)
 
     def _record_pin(self) -> None:
@@ -218,7 +317,7 @@ class Sender(Listener):
         screen, self._task = self._screen, asyncio.current_task()
         try:
             while self.waiting and not self._is_stopping:
-                self._current, self._is_stored = self.waiting.pop(0), False
+                self._take(1, self.waiting[0])
                 if not await self._send(self._current):
                     break
         finally:
@@ -231,7 +330,9 @@ class Sender(Listener):
             unsent = self.unsent(screen.composer.draft)
             self._current, self.waiting, self._task = None, [], None
             self._idle.set()
+            self._running.end()
             if screen.is_running:
+                self._show_waiting()
                 if unsent != screen.composer.draft:
                     screen.composer.draft = unsent
                 self._show_unsent(None)
@@ -243,13 +344,12 @@ class Sender(Listener):
     async def _send(self, outgoing: Outgoing) -> bool:
         """Says whether the queue may go on."""
         screen = self._screen
-        line = split_line(outgoing.text) if isinstance(outgoing, Typed) else None
-        if line and line[0] in _IN_ORDER:
+        if isinstance(outgoing, Typed) and (line := _queued_command(outgoing)):
             await screen.run_typed(*line)
             self._current = None
             return True
         if isinstance(outgoing, Typed):
-            if is_only_commands(outgoing.text) and not outgoing.pastes:
+            if _runs_alone(outgoing):
                 return await self._run_alone(commands_in(outgoing.text))
             outgoing = self._current = replace(outgoing, outputs=screen.composer.outputs)
         self._show_unsent(outgoing)
@@ -274,16 +374,27 @@ class Sender(Listener):
     async def _run_alone(self, commands: Sequence[str]) -> bool:
         """No model is called. A command that is run again replaces its waiting output."""
         screen = self._screen
+
+        def so_far(output: Attachment) -> None:
+            self.printed(output.text)
+            screen.composer.outputs = self._outputs_with(output)
+            screen.save_draft()
+
         for done, command in enumerate(commands, 1):
-            head = ((f"$ {one_line(command)}", "bold accent"), (" · running…", "muted italic"))
-            screen.panes.transcript.set_tail(Row("command", "note", head, ""))
-            self.keep_output(await run(command, screen.session.services.gate, self.keep_output))
+            self._running.start(command)
+            try:
+                so_far(await run(command, screen.session.services.gate, so_far))
+            finally:
+                screen.keep_outputs(screen.composer.outputs)
             self._current = Typed("\n".join(f"!{each}" for each in commands[done:]))
         return True
 
     def keep_output(self, output: Attachment) -> None:
+        self._screen.keep_outputs(self._outputs_with(output))
+
+    def _outputs_with(self, output: Attachment) -> tuple[Paste, ...]:
         others = (each for each in self._screen.composer.outputs if each.label != output.name)
-        self._screen.keep_outputs((*others, Paste(output.name, output.text)))
+        return (*others, Paste(output.name, output.text))
 
     async def _let_helper_work(self) -> None:
         screen, session = self._screen, self._screen.session
@@ -294,3 +405,12 @@ class Sender(Listener):
             screen.plan_again()
             await self.helper.work()
             screen.show()
+
+
+def _runs_alone(typed: Typed) -> bool:
+    return is_only_commands(typed.text) and not typed.pastes
+
+
+def _queued_command(typed: Typed) -> tuple[str, str] | None:
+    line = split_line(typed.text)
+    return line if line and line[0] in _IN_ORDER else None

@@ -15,7 +15,9 @@ from ..disk.reading import MAX_BYTES
 END_BYTES = 16_000  # kept of each end past the size limit: few enough to fit most windows
 ROWS, COLUMNS = 200, 10_000  # how far back the cursor can go
 LONGEST_JUMP = 200  # to the right. A program asks for 999 columns to reach the edge
+SHORTEST_HELD = 8
 
+_OPEN_WORD = re.compile(r"(?=.*[A-Za-z]).*[\w+/=-]\Z")
 _STRING = r"\x1b[\]PX^_][^\x07\x1b\n]*"  # a title, a link or an image
 _UNFINISHED = re.compile(rf"(?:{_STRING}\x1b?|\x1b\[[0-?]*[ -/]*|\x1b[ -/]*)\Z")
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
@@ -49,10 +51,16 @@ class Output:
             self._write(text)
         self._scroll()
 
-    def printed(self) -> "Printed":
-        """A copy of all so far, which a thread may read while more comes."""
-        printed = copy(self._scrolled)
-        printed.add("\n".join(self._rows))
+    def printed(self, *, is_running: bool = False) -> "Printed":
+        """A copy of all so far, which a thread may read while more comes.
+
+        While it runs, a long last word waits for its end: half a secret would not be known for one.
+        """
+        printed, (*rows, last) = copy(self._scrolled), self._rows
+        word = last.rpartition(" ")[2]
+        if is_running and len(word) >= SHORTEST_HELD and _OPEN_WORD.match(word):
+            last = last.removesuffix(word)
+        printed.add("\n".join([*rows, last]))
         return printed
 
     def _draw(self, text: str) -> None:

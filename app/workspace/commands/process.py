@@ -5,6 +5,7 @@ import atexit
 import json
 import os
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ from ...errors import FoldchatError
 from .output import Output
 
 STOP_SECONDS = 5  # what runs as another user cannot be killed, and is not waited for
+READ_SECONDS = 0.002  # the longest that a key should wait for output to be drawn
+SMALLEST_READ, LARGEST_READ = 1 << 10, 1 << 16
 
 # Nobody is there to answer an editor, a pager or a prompt.
 _UNATTENDED = {
@@ -60,7 +63,8 @@ class Process:
         with suppress(BrokenPipeError):  # the report says why
             self._orders.write(f"{json.dumps(order)}\n".encode())
             self._orders.flush()
-        self._loop.add_reader(self._printed, self._read)
+        self._size, self._busy = SMALLEST_READ, 0.0
+        self._listen()
 
     async def has_ended(self, within: float) -> bool:
         with suppress(TimeoutError):
@@ -76,9 +80,26 @@ class Process:
         finally:
             self._close()
 
+    def _listen(self) -> None:
+        if not self._ended.is_set():
+            self._loop.add_reader(self._printed, self._read)
+
+    def _draw(self, data: bytes) -> None:
+        """A key takes many rounds of the event loop, so a flood must not be drawn in each."""
+        started = time.monotonic()
+        self.output.feed(data)
+        spent = time.monotonic() - started
+        fitting = self._size // 2 if spent > READ_SECONDS else 2 * len(data)
+        self._size = max(SMALLEST_READ, min(fitting, LARGEST_READ))
+        self._busy += spent
+        if self._busy > READ_SECONDS:
+            self._loop.remove_reader(self._printed)
+            self._loop.call_later(self._busy, self._listen)
+            self._busy = 0.0
+
     def _read(self) -> None:
-        if data := os.read(self._printed.fileno(), 1 << 16):
-            self.output.feed(data)
+        if data := os.read(self._printed.fileno(), self._size):
+            self._draw(data)
             return
         if report := os.read(self._report.fileno(), 1 << 20).strip().rpartition(b"\n")[2]:
             try:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from foldchat.widgets.plain.steps import LONG_SECONDS, duration
+
 from ...errors import FoldchatError
 from ..disk.reading import MAX_BYTES, Attachment
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 
 MAX_SECONDS = 300
 MOST_PRINTED = 10**9  # bytes, past which the output is taken to have no end
-REPORT_SECONDS = 0.5
+REPORT_SECONDS = 0.25
 REPORT_BYTES = 200_000  # a second: a long output is reported less often, as each report holds all
 MOST_JOBS_NAMED = 5
 
@@ -47,7 +49,12 @@ async def run(
         return Attachment(f"$ {command}", text, "output")
 
     report = (lambda text: so_far(attached(text))) if so_far else None
-    return attached((await execute(command, gate, FOR_A_PERSON, report)).text)
+    started = time.monotonic()
+    text = (await execute(command, gate, FOR_A_PERSON, report)).text
+    if (seconds := time.monotonic() - started) >= LONG_SECONDS:
+        printed, newline, status = text.rpartition("\n")
+        text = f"{printed}{newline}[took {duration(seconds)}]\n{status}"
+    return attached(text)
 
 
 async def execute(
@@ -61,9 +68,9 @@ async def execute(
 
     process = Process(command, gate.folder, gate.environment())
 
-    async def text(*notes: str) -> str:
-        printed = process.output.printed()
-        if printed.is_cut:
+    async def text(*notes: str, is_running: bool = False) -> str:
+        printed = process.output.printed(is_running=is_running)
+        if printed.is_cut and not is_running:
             limit = f"The output is over {MAX_BYTES // 10**6} MB, so only its ends are kept."
             notes = (f"{limit} {advice.too_long}", *notes)
         shown = await asyncio.to_thread(lambda: gate.mask_output(printed.text(), command))
@@ -73,9 +80,11 @@ async def execute(
         status = process.ending.status
         return Result(f"{await text(note)}[exit status {status}]", status, stopped)
 
-    async def report() -> None:
-        if so_far:
-            so_far(f"{await text()}[no exit status yet]")
+    async def report() -> int:
+        if not so_far:
+            return 0
+        so_far(said := f"{await text(is_running=True)}[no exit status yet]")
+        return len(said)
 
     try:
         if limit := await _limit_met(process, report):
@@ -95,8 +104,8 @@ async def execute(
         raise
 
 
-async def _limit_met(process: "Process", report: Callable[[], Awaitable[None]]) -> str:
-    """Waits for the end or for a limit. Says which limit, if any."""
+async def _limit_met(process: "Process", report: Callable[[], Awaitable[int]]) -> str:
+    """Waits for the end or for a limit. Says which limit, if any. `report` gives its size."""
     started, reported, due = time.monotonic(), 0, 0.0
     while not await process.has_ended(within=min(REPORT_SECONDS, MAX_SECONDS)):
         seconds, size = time.monotonic() - started, process.output.size
@@ -105,8 +114,7 @@ async def _limit_met(process: "Process", report: Callable[[], Awaitable[None]]) 
         if size > MOST_PRINTED:
             return f"after printing {MOST_PRINTED / 10**9:g} GB"
         if size > reported and seconds >= due:
-            reported, due = size, seconds + min(size, MAX_BYTES) / REPORT_BYTES
-            await report()
+            reported, due = size, seconds + await report() / REPORT_BYTES
     return ""
 
 
