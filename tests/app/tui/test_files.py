@@ -74,7 +74,7 @@ async def test_a_lone_command_can_be_stopped_and_its_output_closed(ready):
         await ui.say("hello")
         assert "6042" not in sent(ready)
         await ui.enter("!sleep 100")
-        await ui.sees("running…", "Esc stops the command")
+        await ui.sees("running: sleep 100", "Esc stops the command")
         await ui.press("escape")
         await until(lambda: ui.main.composer.text == "!sleep 100")
         assert not ui.main.composer.outputs

@@ -1,0 +1,61 @@
+"""What a command shows while it runs."""
+
+import pytest
+
+from foldchat.widgets.plain.steps import duration
+from tests.support.core import until
+from tests.support.screen import running
+from tests.support.server import reply, tool_call, tool_reply
+
+KEY = "ghp_" + "Zx81kQ0pLm3N" * 3
+WAIT = "until [ -e {} ]; do sleep .02; done\n".format
+
+
+async def start(ui, server, who):
+    if who == "model":
+        step = tool_reply(tool_call("run_command", command="sh job"), text="Now the job.")
+        server.queue(step, reply("Over."))
+        await ui.do("/tools edit")
+        ui.main.session.allow("command")
+    await ui.enter({"model": "Go", "alone": "!sh job", "in a message": "Why?\n!sh job"}[who])
+
+
+@pytest.mark.parametrize("who", ["model", "alone", "in a message"])
+async def test_the_last_lines_show_as_plain_masked_text(ready, tmp_path, who):
+    (tmp_path / "job").write_text(
+        "seq 7001 7020; printf '10%%\\r99%%\\n\\033[31m[bold]red\\033[0m\\n'\n"
+        f"printf 'key {KEY[:20]}'\n{WAIT('more')}echo '{KEY[20:]} whole'\n{WAIT('go')}"
+    )
+    async with running(folder=tmp_path) as ui:
+        await start(ui, ready, who)
+        await ui.sees("running: sh job", "7019", "99%", "[bold]red")
+        assert not any(each in ui.text for each in ("7018", "10%", "[31m", KEY[:8]))
+        (tmp_path / "more").touch()
+        await ui.sees(" whole")
+        assert KEY[4:16] not in ui.text and ("Now the job." in ui.text) == (who == "model")
+        (tmp_path / "go").touch()
+        await until(lambda: not ui.main.sender.is_busy and "running:" not in ui.text)
+        assert ("7019" in ui.text) == (who == "alone")
+
+
+async def test_the_time_is_told_and_the_scroll_position_is_kept(ready, tmp_path, monkeypatch):
+    monkeypatch.setattr("foldchat.app.turn.step.LONG_SECONDS", 1)
+    (tmp_path / "job").write_text(f"{WAIT('more')}seq 7001 7020\n{WAIT('go')}")
+    async with running(folder=tmp_path) as ui:
+        await ui.say("Count", ready, "\n\n".join(f"line {n}" for n in range(60)))
+        await start(ui, ready, "model")
+        await ui.sees("running: sh job · ")
+        await ui.press("pageup")
+        view = ui.main.panes.transcript._viewport
+        top = view.top
+        (tmp_path / "more").touch()
+        await until(lambda: "7020" in view.content.rows[-1].body)
+        assert view.top == top and "7020" not in ui.text
+        (tmp_path / "go").touch()
+        await until(lambda: not ui.main.sender.is_busy)
+        summary = ui.chat.message(4).parts[1].summary
+        assert view.top == top and summary.startswith("sh job · exit 0 · ") and summary[-1] == "s"
+
+
+def test_a_time_in_words():
+    assert [duration(each) for each in (3.9, 59, 60, 125)] == ["3s", "59s", "1m 00s", "2m 05s"]
