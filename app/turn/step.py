@@ -7,6 +7,7 @@ stored however it ends, and the model is never told of less than may have happen
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ from foldchat.folding.prompt.assembly import excerpt_text, verbatim
 from foldchat.folding.selection.recall import look_up
 from foldchat.widgets.plain.steps import LONG_SECONDS, duration
 
+from ..session.disk import last_seen
 from ..session.session import Session
 from ..store.database import StoreError
 from ..workspace.gate.approval import Answer, Question
@@ -78,7 +80,8 @@ class Step:
     async def run(self, repeats: Repeats) -> None:
         repeats.next_step()
         session = self._session
-        means = Means(session.services.gate, self._ask, self._recall, self._so_far)
+        seen = partial(last_seen, session.chat, self.parts)
+        means = Means(session.services.gate, self._ask, self._recall, self._so_far, seen)
         for index, call in enumerate(self._calls):
             self._index, self._sources = index, ()
             try:
