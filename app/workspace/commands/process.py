@@ -92,7 +92,7 @@ class Process:
         fitting = self._size // 2 if spent > READ_SECONDS else 2 * len(data)
         self._size = max(SMALLEST_READ, min(fitting, LARGEST_READ))
         self._busy += spent
-        if self._busy > READ_SECONDS:
+        if self._busy > READ_SECONDS and not self._orders.closed:  # once stopped, little is left
             self._loop.remove_reader(self._printed)
             self._loop.call_later(self._busy, self._listen)
             self._busy = 0.0
