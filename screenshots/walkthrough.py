@@ -1,6 +1,6 @@
 """Rebuilds the pictures of docs/first-chat.md: PYTHONPATH=. python screenshots/walkthrough.py
 
-The real app is given the page's keys, and a server on loopback answers with the demo's replies.
+The real app is given the page's keys, and a server on loopback answers with scripted replies.
 """
 
 import asyncio
@@ -10,13 +10,13 @@ from pathlib import Path
 
 from picture import picture
 
-from foldchat.app.replay.demo import script
+from tests.support.chats import CSV_CHAT
 from tests.support.screen import Ui, running
 from tests.support.server import Server
 
 HERE = Path(__file__).parent
 SIZE = (100, 30)
-REPLIES = [reply for _, reply in script()]
+REPLIES = [reply for _, reply in CSV_CHAT]
 READER, CRASH, POETRY = REPLIES[0], REPLIES[2], REPLIES[4]
 FILE = "import csv\n\n\ndef read_rows(path):\n    return list(csv.DictReader(open(path)))\n"
 

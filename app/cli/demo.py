@@ -33,7 +33,7 @@ Examples:
 @click.option("--chat", metavar="WORDS", help="Of several chats in FILE, the one with this title.")
 @model_options
 def command(file: Path | None, chat: str | None) -> None:
-    """Watch folding on a scripted chat, or on one of yours.
+    """Watch folding in a two-minute story, or on a chat of yours.
 
     With FILE, it opens that chat's timeline. It needs no key and no network, and stores nothing.
     """
@@ -54,7 +54,7 @@ def command(file: Path | None, chat: str | None) -> None:
 
 def recorded_session(services: Services, recorded: Recorded) -> Session:
     services.flags.window = services.flags.window or Limits().window
-    demo = demo_session(services, ScriptedClient(()))
+    demo = demo_session(services, ScriptedClient(), services.folder)
     with progress("Replaying", recorded.characters) as step:
         if cold_requests(recorded):  # an import plans without the clock
             chat = Chat([Action((Configured("system", recorded.system or None),))])

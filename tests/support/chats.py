@@ -1,8 +1,13 @@
 """Seeded synthetic coding chats, for tests and benchmarks."""
 
+import json
 import random
 from dataclasses import dataclass
 from itertools import count, islice
+from pathlib import Path
+
+# Six requests, each with its reply: four on a CSV reader, then two on poetry.
+CSV_CHAT = json.loads(Path(__file__).with_name("csv_chat.json").read_bytes())
 
 THINGS = """invoice upload session thumbnail webhook playlist coupon shipment sensor ticket ledger
 avatar calendar mailbox password inventory subtitle checkout firmware heatmap payroll recipe

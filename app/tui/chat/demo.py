@@ -1,160 +1,241 @@
-"""The main screen, with a script in place of the user and the model."""
+"""The main screen, with the story in place of the user and the model, and a caption on top."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
+from textual.containers import VerticalGroup
+from textual.screen import Screen
 
+from foldchat.folding.log.ids import message_ref
 from foldchat.folding.log.messages import Draft
+from foldchat.folding.planning import manual
 from foldchat.widgets.controls.bars import Bar
 from foldchat.widgets.controls.composer import Composer
-from foldchat.widgets.controls.spans import Spans, SpanWidget
-from foldchat.widgets.plain.decisions import done
-from foldchat.widgets.plain.text import one_line
-from foldchat.widgets.views.labels import DOT, signed
+from foldchat.widgets.controls.spans import Paragraph, Spans, SpanWidget
+from foldchat.widgets.plain.typed import Typed
+from foldchat.widgets.views.labels import DOT
 
-from ...replay.demo import ScriptedClient, demo_session, recap, script
-from ...replay.demo_run import REQUEST, ToolRun
+from ...replay import demo_story as story
+from ...replay.demo import ScriptedClient, demo_session, figures
+from ...replay.demo_project import write_project
 from ...session.services import Services
+from ..dialogs.approval import Approval
+from ..screens.inspector import Inspector
 from .keys import DEMO_BINDINGS
 from .screen import ChatScreen
 
-TURN_SECONDS, EVENT_SECONDS = 1.0, 3.5
-_KEYS = {"space": "play", "right": "step"}
+TICK, STEP_SECONDS, WORD_SECONDS = 0.02, 0.15, 0.3
+_KEYS = {"space": "play", "right": "step", "enter": "step", "escape": "leave"}
 
 
 class _DemoComposer(Composer):
-    """While it is empty, Space and Right drive the demo."""
+    """Until the user writes in it, its keys drive the demo."""
 
     async def on_key(self, event: events.Key) -> None:
-        if not self.text and event.key in _KEYS:
+        demo = self.screen
+        assert isinstance(demo, DemoScreen)
+        if self.text in ("", demo.proposed) and event.key in _KEYS:
             event.stop().prevent_default()
-            await self.screen.run_action(_KEYS[event.key])
+            demo.action_command(_KEYS[event.key])
+        elif event.is_printable and self.text == demo.proposed:
+            self.draft = Typed("")
 
 
-class _Recap(SpanWidget):
-    DEFAULT_CSS = "_Recap { display: none; height: 5; padding: 0 1; background: $accent 8%; }"
+class _Caption(VerticalGroup):
+    """On a screen that the story opens, it takes the focus, so that the same keys work there."""
 
-    _rows: Sequence[tuple[str, str]] = ()
+    DEFAULT_CSS = """
+    _Caption { dock: top; height: auto; background: $accent 22%; }
+    _Caption > Paragraph { min-height: 2; padding: 0 1; }
+    """
 
-    def show(self, rows: Sequence[tuple[str, str]]) -> None:
-        self._rows, self.display = rows, True
-        self.redraw()
+    def __init__(self, demo: "DemoScreen") -> None:
+        self.bar, self.words, self._demo = Bar(), Paragraph(), demo
+        self._is_choosing = False
+        super().__init__(self.bar, self.words)
 
-    def lines(self, width: int, height: int) -> Sequence[Spans]:
-        figures = [((f"{name:<14}", "muted"), (text, "")) for name, text in self._rows]
-        command, why = ("foldchat demo FILE", "bold primary"), " plays a chat of your own"
-        return [*figures, ((f"{'Next':<14}", "muted"), command, (why, ""))]
+    def on_key(self, event: events.Key) -> None:
+        bound = self._demo.active_bindings.get(event.key)
+        action = _KEYS.get(event.key, bound.binding.action if bound else "")
+        self._is_choosing |= event.key in ("up", "down")  # then Enter is the user's answer
+        if action in _KEYS.values() and not (self._is_choosing and event.key == "enter"):
+            event.stop().prevent_default()
+            self._demo.action_command(action)
+
+    def on_span_widget_clicked(self, event: SpanWidget.Clicked) -> None:
+        event.stop()
+        self._demo.action_command(event.name)
+
+
+class _OffScriptError(Exception):
+    """The user stopped the run or declined a step, or a tool did not do as the script expects."""
 
 
 class DemoScreen(ChatScreen):
-    DEFAULT_CSS = "DemoScreen > #demo { background: $accent 18%; }"
     BINDINGS = DEMO_BINDINGS
 
     def __init__(self, real: Services, *, can_leave: bool = False, playing: bool = True) -> None:
-        self.client = ScriptedClient(script())
-        super().__init__(demo_session(real, self.client), _DemoComposer)
-        self.composer.placeholder = "Try /inspect, /pin m2, /close t1, or a message of your own"
-        self.bar, self.turn, self.playing = Bar(id="demo"), 0, playing
-        self.requests = [*(text for text, _ in self.client.turns), REQUEST]
-        self._recap, self._can_leave = _Recap(), can_leave
+        self.client, self._folder = ScriptedClient(), TemporaryDirectory(prefix="foldchat-demo-")
+        write_project(folder := Path(self._folder.name).resolve())
+        super().__init__(demo_session(real, self.client, folder), _DemoComposer)
+        self.session.do(manual.configure("tools", "edit"))
+        self.playing, self._can_leave = playing, can_leave
+        self.told: list[str] = []  # the captions so far, as the story has them
+        self.proposed = ""  # the story's draft
+        self.is_over = self._is_skipping = self._has_folded = False
+        self._captions, self._words = [_Caption(self)], Spans()
 
     def compose(self) -> ComposeResult:
-        yield self.bar
-        yield self._recap
+        yield self._captions[0]
         yield from super().compose()
 
     def on_mount(self) -> None:
-        self._set_playing(self.playing)
-
-    def on_text_area_changed(self) -> None:
-        if self.composer.text:
-            self._recap.display = False
-            self._set_playing(False)
-
-    def on_screen_suspend(self) -> None:
-        if not self.client.run:  # its questions open by themselves, and the recap is still to come
-            self._set_playing(False)
+        self.work(self._tell_story, "demo")
 
     def on_unmount(self) -> None:
-        if self.client.run:
-            self.client.run.close()
+        self._folder.cleanup()
 
-    def on_composer_submitted(self, event: Composer.Submitted) -> None:
-        self._set_playing(False)  # Textual then calls the main screen's handler too
+    def on_text_area_changed(self) -> None:
+        if self.composer.text not in ("", self.proposed):
+            self.playing = False
+            self._draw()
 
     def action_command(self, name: str, argument: str = "") -> None:
-        if name == "play":
-            self.action_play()
-        elif name == "step":
-            self.action_step()
+        if name in _KEYS.values():
+            getattr(self, f"action_{name}")()
         else:
-            self._set_playing(False)
             super().action_command(name, argument)
 
     def action_play(self) -> None:
-        self._set_playing(not self.playing)
+        self.playing, self._is_skipping = not self.playing, False
+        self._draw()
 
     def action_step(self) -> None:
-        self._set_playing(False)
-        self.client.hurried = True
-        self.work(self._step)
+        self.playing, self._is_skipping = False, True
+        self._draw()
 
-    def action_cancel(self) -> None:
-        is_idle = not (self.playing or self.sender.is_busy or self.composer.text)
-        if self._can_leave and is_idle and self.composer.has_focus:
-            self.dismiss()
-        else:
-            self._set_playing(False)
-            super().action_cancel()
+    def action_leave(self) -> None:
+        async def leave() -> None:
+            await self.leave()
+            while not self.is_active:
+                await self.app.pop_screen()
+            self.dismiss() if self._can_leave else self.app.exit()
 
-    def _set_playing(self, playing: bool) -> None:
-        self.playing = playing and self.turn < len(self.requests)
-        if self.playing:
-            self.client.hurried = False
-            self.work(self._play, "demo")
-        else:
-            self.workers.cancel_group(self, "demo")
-        self._draw_bar()
+        self.work(leave, "demo")
 
-    async def _play(self) -> None:
-        while self.turn < len(self.requests):
-            await asyncio.sleep(EVENT_SECONDS if await self._step() else TURN_SECONDS)
-        self.playing = False
-        self._draw_bar()
+    async def _tell_story(self) -> None:
+        try:
+            for turn in story.STORY:
+                await self._ask(turn)
+                for step in turn.steps:
+                    await self._answer(step)
+            ending = story.ENDING
+        except _OffScriptError:
+            await self.leave()
+            ending = story.STOPPED
+        self.is_over, self.client.is_scripted = True, False
+        self._caption(ending)
 
-    async def _step(self) -> bool:
-        """Says whether something was folded or brought back, which is worth a longer look."""
+    async def _ask(self, turn: story.Turn) -> None:
+        self.proposed = turn.request
+        if not self.composer.text:
+            self.composer.draft = Typed(turn.request)
+        await (self._say(turn.caption) if turn.caption else self._wait(1))
         await self.counts_ready.wait()
-        while self.sender.is_busy:
-            await self.sender.finished()
-        if self.turn == len(self.requests):
-            return False
-        session, text = self.session, self.requests[self.turn]
-        if text == REQUEST:
-            self.client.run = ToolRun(session)
-        first, self.turn = len(session.chat.log), self.turn + 1
-        self.tell()
-        self._draw_bar()
-        self.sender.submit(Draft.of(text, session.setup.count))
-        await self.sender.finished()
-        if self.turn == len(self.requests) and session.chat.calls:
-            self._recap.show(recap(session.chat.calls))
-        moved = [a for a in session.chat.log[first:] if a.is_decision and (a.change or a.folds)]
-        if moved:
-            action = moved[-1]
-            what = (done(action, session.chat.log).capitalize(), "bold accent")
-            why = (one_line(action.reason), "soft")
-            self.tell(what, (" ", ""), signed(action.change), DOT, why, lasting=True)
-        return bool(moved)
+        await self.sender.finished()  # with a message of the user's own
+        if self.composer.text == turn.request:
+            self.composer.draft = Typed("")
+        self.proposed, self.client.is_scripted = "", True
+        self.sender.submit(Draft.of(turn.request, self.session.setup.count))
+        await self._run_on(story.Step())
 
-    def _draw_bar(self) -> None:
-        total = len(self.requests)
-        left = (("Demo", "bold accent"), (": scripted replies, real folding", "soft"))
-        play = ("Space", "bold primary @play"), (" pause" if self.playing else " play", "@play")
-        step = ("→", "bold primary @step"), (" step", "@step")
-        keys = (*play, DOT, *step) if self.turn < total else (("the end", "bold"),)
-        can_go_back = self._can_leave and not self.playing
-        back = (DOT, ("Esc", "bold primary"), (" back", "")) if can_go_back else ()
-        self.bar.show(left, ((f"{self.turn}/{total}", "bold"), DOT, *keys, *back))
+    async def _answer(self, step: story.Step) -> None:
+        await self._wait(STEP_SECONDS)
+        if not (self.client.reply and self.client.is_waiting):
+            raise _OffScriptError
+        if step.is_reviewed:
+            self.session.services.settings.save(review=True)
+        self.client.reply.set_result(step)
+        await self._run_on(step)
+        last = next(m for m in reversed(self.session.chat.messages) if m.role == "assistant")
+        if {part.outcome for part in last.parts} - {""} != ({"failed"} if step.fails else set()):
+            raise _OffScriptError
+        if step.after:
+            await self._say(step.after)
+
+    async def _run_on(self, step: story.Step) -> None:
+        """Answers what the run asks, until it needs the model's next reply or has ended."""
+        while self.sender.is_busy and not self.client.is_waiting:
+            screen = self.app.screen
+            if isinstance(screen, Approval):
+                if step.asking:
+                    await self._say(step.asking, screen)
+                await self._wait(STEP_SECONDS, lambda: screen.is_active)  # noqa: B023
+                screen.action_answer("always")
+            elif isinstance(screen, Inspector) and screen.check_action("send", ()):
+                if step.is_reviewed:
+                    await self._review(screen)
+                screen.action_send()
+            await asyncio.sleep(TICK)
+        chat = self.session.chat
+        if not self._has_folded and (fold := next((a for a in chat.log if a.folds), None)):
+            self._has_folded = True
+            sent = self.session.requests.listed()[-1].estimate
+            await self._say(story.FOLDED, before=f"~{sent - fold.change:,}", sent=f"~{sent:,}")
+
+    async def _review(self, screen: Inspector) -> None:
+        self.session.services.settings.save(review=False)
+        last = self.session.chat.messages[-1]
+        results = [message_ref(last.id, n) for n, part in enumerate(last.parts) if part.call]
+        await self._say(story.REVIEW, screen)
+        for name, ref, text in (
+            ("close", results[-1], story.CLOSED),
+            ("pin", results[0], story.PINNED),
+        ):
+            if screen.is_active:
+                screen.segments.go(next((k for k in screen.segments.keys if k.endswith(ref)), ""))
+                await screen.action_act(name)
+                screen.segments.go(screen.segments.cursor)  # it has moved, perhaps out of view
+                request = screen.page.request
+                await self._say(text, screen, sent=f"~{request.call.estimate if request else 0:,}")
+
+    async def _say(self, text: str, over: Screen[Any] | None = None, **known: str) -> None:
+        """Shows a caption for as long as it takes to read, or until the user closes its screen."""
+        if over and not over.query(_Caption):
+            self._captions[1:] = [caption := _Caption(self)]
+            caption.can_focus = True
+            await over.mount(caption)
+            caption.focus()
+        self._caption(text, **known)
+        self._is_skipping = False
+        await self._wait(WORD_SECONDS * len(text.split()), lambda: not over or over.is_attached)
+
+    async def _wait(self, seconds: float, still: Callable[[], bool] = lambda: True) -> None:
+        """The clock stands while the demo is paused, or the user is on a screen of their own."""
+        while seconds > 0 and still() and not self._is_skipping:
+            await asyncio.sleep(TICK)
+            screen = self.app.screen
+            if self.playing and (isinstance(screen, Approval) or screen.query(_Caption)):
+                seconds -= TICK
+
+    def _caption(self, text: str, **known: str) -> None:
+        self.told.append(text)
+        pieces = text.format_map(figures(self.session.chat.calls) | known).split("*")
+        self._words = tuple((piece, "bold" * (n % 2)) for n, piece in enumerate(pieces))
+        self._draw()
+
+    def _draw(self) -> None:
+        keys = [("Space", "pause" if self.playing else "play", "play"), ("→", "step", "step")]
+        right: Spans = ()
+        for key, label, name in [*([] if self.is_over else keys), ("Esc", "leave", "leave")]:
+            right += (DOT, (key, f"bold primary @{name}"), (f" {label}", f"soft @{name}"))
+        place = "the end" if self.is_over else f"{len(self.told)} of {story.CAPTIONS}"
+        left = ((f"Demo, {place}", "bold accent"), DOT, ("scripted replies", "soft"))
+        for caption in self._captions:
+            caption.bar.show(left, right[1:])
+            caption.words.show(*self._words)

@@ -1,10 +1,10 @@
 import pytest
 
-from foldchat.app.replay.demo import script
 from foldchat.app.session.services import Services
 from foldchat.app.session.session import Session
 from foldchat.app.transfer.importers import Recorded
 from foldchat.app.transfer.importing import log_of
+from tests.support.chats import CSV_CHAT
 from tests.support.core import configure
 
 
@@ -19,7 +19,7 @@ def folded(ready):
     """The chat `work`, six turns long: t1, a CSV reader in m1 to m8, has folded; t2 is active."""
     messages = [
         {"role": role, "content": text}
-        for turn in script()[:6]
+        for turn in CSV_CHAT
         for role, text in zip(("user", "assistant"), turn, strict=True)
     ]
     services = Services.open()

@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from foldchat.app.replay.demo import script
+from tests.support.chats import CSV_CHAT
 from tests.support.core import configure, prose, until
 from tests.support.screen import running
 from tests.support.server import reply
 
-ORIGINAL = script()[0][1]
+ORIGINAL = CSV_CHAT[0][1]
 
 
 def next_prompt(ui):

@@ -1,52 +1,87 @@
+import pytest
+
 from foldchat.app.cli.demo import recorded_session
-from foldchat.app.replay.demo import UNSCRIPTED, recap, script
+from foldchat.app.replay import demo_story as story
+from foldchat.app.replay.demo import UNSCRIPTED
 from foldchat.app.transfer.importers import Recorded
 from foldchat.app.tui.chat.demo import DemoScreen
 from foldchat.app.tui.screens.timeline import Timeline
-from tests.support.chats import coding_chat
+from foldchat.app.usage.accounts import Totals, money
+from foldchat.folding.policy import Policy
+from tests.support.chats import CSV_CHAT, coding_chat
 from tests.support.core import until
 from tests.support.screen import running
 
 
-async def test_stepping_through_the_demo_folds_restores_and_stores_nothing(tmp_path):
-    def first(services):
-        return DemoScreen(services, playing=False)
+def paused(services):
+    return DemoScreen(services, playing=False)
 
-    async with running(folder=tmp_path, first=first) as ui:
-        await ui.press(*["right"] * (len(script()) + 2))
-        for question in ("Make this edit?", "Run this command?"):
-            await ui.sees(question)
-            await until(lambda: ui.app.screen.is_ready)
-            await ui.press("y")
-        await ui.sees("the end", "the test passes")
-        await ui.main.sender.finished()
-        folder = ui.main.session.services.folder
-        assert "digits" in (folder / "prices.py").read_text() and "foldchat-demo-" in folder.name
-        assert len(script()) >= 25
-        texts = [text for turn in script() for text in turn]
-        assert [m.text for m in ui.chat.messages[: len(texts)]] == texts
-        kinds = {action.kind for action in ui.chat.log}
-        assert {"fold", "restore", "recall"} <= kinds
-        assert ui.main.session.services.chats.database.path is None
-        await ui.sees(*(text for _, text in recap(ui.chat.calls)), "foldchat demo FILE")
-        assert "<!--" not in ui.text
+
+async def step(ui, *seen):
+    told = len(ui.main.told)
+    await ui.press("right")
+    await until(lambda: len(ui.main.told) > told)
+    await ui.sees(*seen)
+
+
+async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp_path, home):
+    (project := tmp_path / "mine").mkdir()
+    at_home = set(home.rglob("*"))
+    async with running(size=(80, 24), folder=project, first=paused) as ui:
+        session, chat = ui.main.session, ui.chat
+        folder = session.services.folder
+        assert session.policy == Policy()
+        await ui.sees("replies are scripted", "Ridge averaged")
+        await step(ui, "Run this command?", "waits for your yes")
+        await step(ui, "it fails", "exit 1")
+        await step(ui, "Make this edit?", "behind its diff", "-    return values")
+        assert "-999" not in (folder / "readings.py").read_text()
+        await step(ui, "The test passes", "exit 0")
+        assert "-999" in (folder / "readings.py").read_text()
+        await step(ui, "A new subject", "folds t1")
+        await step(ui, "folded the finished task")
+        assert [a.by for a in chat.log if a.folds] == ["engine"]
+        await step(ui, "A third task")
+        await step(ui, "Review", "/review on")
+        await step(ui, "closes it")
+        await step(ui, "pins it")
+        marked = {mark: chat.message(r.number).parts[r.part].name for r, mark in chat.marks.items()}
+        assert marked == {"closed": "read gateway.log", "pinned": "read FORMAT.md"}
+        await step(ui, "back to the first task", "returns to t1", "restores")
+        await step(ui, "The task came back")
+        assert chat.tasks.current == 1
+        await step(ui, "the end", "of the whole bill", "Next: foldchat", "what was sent.")
+        totals = Totals.of(chat.calls)
+        assert totals.is_in_money and totals.bill_saved > 0.25
+        await ui.sees(money(totals.cost), money(totals.cost + totals.saved_cost))
+        assert len(ui.main.told) == story.CAPTIONS + 1
         await ui.enter("/export demo.md")
-        await ui.sees("Saved")
+        await until((project / "demo.md").exists)
     assert not folder.exists()
-    assert "the test passes" in (tmp_path / "demo.md").read_text()
+    assert set(home.rglob("*")) - at_home <= {project / "demo.md"}
 
 
-async def test_the_demo_plays_until_the_user_takes_over():
+async def test_the_demo_plays_until_the_user_writes_and_then_goes_on():
     async with running(first=DemoScreen) as ui:
-        await until(lambda: ui.chat.messages)
-        ui.main.client.hurried = True
-        await ui.do("/pin m1")
-        await until(lambda: ui.chat.marks == {"m1": "pinned"} and not ui.main.sender.is_busy)
-        assert not ui.main.playing
+        await ui.sees("Space pause", "Ridge averaged")
         await ui.say("my own words")
-        assert ui.chat.messages[-1].text == UNSCRIPTED
-        await ui.press("space")
-        await until(lambda: script()[1][0] in [m.text for m in ui.chat.messages])
+        assert [m.text for m in ui.chat.messages] == ["my own words", UNSCRIPTED]
+        await ui.sees("Space play")
+        await step(ui, "Run this command?")
+
+
+@pytest.mark.parametrize("key", ["n", "escape"])
+async def test_a_no_ends_the_story_and_escape_leaves_it(key):
+    async with running(first=paused) as ui:
+        folder = ui.main.session.services.folder
+        await step(ui, "Run this command?")
+        await until(lambda: ui.app.screen.is_ready)
+        await ui.press(key)
+        if key == "n":
+            await ui.sees("the story ends here")
+        else:
+            await until(lambda: ui.app._exit)
+    assert not folder.exists()
 
 
 async def test_the_timeline_shows_each_turn_as_it_was_and_changes_nothing(folded):
@@ -87,7 +122,7 @@ async def test_a_recorded_chat_plays_and_can_be_scrubbed():
 
 
 async def test_a_recorded_chat_is_filed_by_its_hidden_lines():
-    texts = [text for turn in script()[:6] for text in turn]
+    texts = [text for turn in CSV_CHAT for text in turn]
     messages = [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts)]
 
     def first(services):

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from textual import events
 
-from foldchat.app.replay.demo import script
 from foldchat.folding.text.hidden import shown
+from tests.support.chats import CSV_CHAT
 from tests.support.core import configure, said, until
 from tests.support.screen import running
 from tests.support.server import broken, overflow, reply, stall, status, tokens
@@ -16,14 +16,14 @@ def sent(server):
 
 async def test_a_finished_task_folds_and_comes_back(ready):
     async with running() as ui:
-        for text, answer in script()[:6]:
+        for text, answer in CSV_CHAT:
             await ui.say(text, ready, answer)
         await ui.sees("≡ folded", "folded t1", "it is finished")
-        assert shown(script()[0][1]) not in sent(ready)
+        assert shown(CSV_CHAT[0][1]) not in sent(ready)
         await ui.type("back to the CSV reader: read it in chunks")
         await ui.sees("on send: returns to t1 · restores t1 (+", "suspends t2")
         await ui.say("")
-        assert shown(script()[0][1]) in sent(ready)
+        assert shown(CSV_CHAT[0][1]) in sent(ready)
         await ui.sees("↺ restored")
 
 
