@@ -42,8 +42,10 @@ class _DemoComposer(Composer):
         if self.text in ("", demo.proposed) and event.key in _KEYS:
             event.stop().prevent_default()
             demo.action_command(_KEYS[event.key])
-        elif event.is_printable and self.text == demo.proposed:
-            self.draft = Typed("")
+        elif event.is_printable:
+            demo.set_pace(playing=False)
+            if self.text == demo.proposed:
+                self.draft = Typed("")
 
 
 class _Caption(VerticalGroup):
@@ -100,10 +102,10 @@ class DemoScreen(ChatScreen):
     def on_unmount(self) -> None:
         self._folder.cleanup()
 
-    def on_text_area_changed(self) -> None:
-        if self.composer.text not in ("", self.proposed):
-            self.playing = False
-            self._draw()
+    def set_pace(self, *, playing: bool, skipping: bool = False) -> None:
+        """Skipping lasts until the next caption."""
+        self.playing, self._is_skipping = playing, skipping
+        self._draw()
 
     def action_command(self, name: str, argument: str = "") -> None:
         if name in _KEYS.values():
@@ -112,12 +114,10 @@ class DemoScreen(ChatScreen):
             super().action_command(name, argument)
 
     def action_play(self) -> None:
-        self.playing, self._is_skipping = not self.playing, False
-        self._draw()
+        self.set_pace(playing=not self.playing)
 
     def action_step(self) -> None:
-        self.playing, self._is_skipping = False, True
-        self._draw()
+        self.set_pace(playing=False, skipping=True)
 
     def action_leave(self) -> None:
         async def leave() -> None:

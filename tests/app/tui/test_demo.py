@@ -32,7 +32,7 @@ async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp
         folder = session.services.folder
         assert session.policy == Policy()
         await ui.sees("replies are scripted", "Ridge averaged")
-        await step(ui, "Run this command?", "waits for your yes")
+        await step(ui, "Run this command?", "yes to all")
         await step(ui, "it fails", "exit 1")
         await step(ui, "Make this edit?", "behind its diff", "-    return values")
         assert "-999" not in (folder / "readings.py").read_text()
