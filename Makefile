@@ -21,7 +21,6 @@ lint: .venv/.dev
 
 screenshots: .venv/.dev
 	$(BIN)/python screenshots/make.py
-	PYTHONPATH=. $(BIN)/python screenshots/walkthrough.py
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "foldchat needs Python 3.11 or later." >&2; exit 1; }

@@ -45,8 +45,8 @@ async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp
         await step(ui, "Review", "/review on")
         await step(ui, "closes it")
         await step(ui, "pins it")
-        marked = {mark: chat.message(r.number).parts[r.part].name for r, mark in chat.marks.items()}
-        assert marked == {"closed": "read gateway.log", "pinned": "read FORMAT.md"}
+        marked = {mark: chat.message(r.number).parts[r.part].text for r, mark in chat.marks.items()}
+        assert "heartbeat" in marked["closed"] and "# The logs" in marked["pinned"]
         await step(ui, "back to the first task", "returns to t1", "restores")
         await step(ui, "The task came back")
         assert chat.tasks.current == 1
