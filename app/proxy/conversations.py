@@ -93,6 +93,8 @@ class Conversations:
         settings = {"agent": sender.agent, "session": sender.session, "parent": sender.parent}
         log.append(Action((*(Configured(name, v or None) for name, v in settings.items()), marks)))
         title = next((task.title for task in source.tasks.values()), "") if shared else ""
+        if near and sender.session:  # the agent has compacted it, and its summary names nothing
+            title = title or near.file.title
         fingerprint = f"serve {sender.session} {_opening(history)}"
         name = self._store.next_name().replace("chat", sender.agent)
         begun = self._opened(self._store.create(name, title, log, fingerprint))

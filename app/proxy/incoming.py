@@ -35,7 +35,7 @@ _ASIDE = re.compile(
 _CODEX_ASIDE = re.compile(r'"request_kind":\s*"(?!turn")|"thread_source":\s*"thread_title"')
 _CHORE = re.compile(
     r"title generator|Generate a [^.\n]{0,60}title|context summarization assistant"
-    r"|tasked with summarizing conversations|new conversation topic"
+    r"|tasked with summarizing conversations|new conversation topic|naming a coding session"
     r"|Act as an expert (?:software developer|code analyst)"  # aider, which reorders its history
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -307,6 +307,19 @@ async def test_a_chat_that_is_open_elsewhere_goes_on_in_a_fork(start):
     elsewhere.close()
 
 
+async def test_a_title_request_ahead_of_the_first_turn_begins_no_chat(start):
+    relay, system = start(), "You are naming a coding session so the user can pick it out."
+    await send(relay, talk("<session>Hi</session>"), headers=CLAUDE, tools=[], system=system)
+    assert not relay.chats
+
+
+async def test_a_compacted_history_keeps_its_title(start):
+    relay = start()
+    await send(relay, talk("Explain the parser"), headers=CLAUDE)
+    await send(relay, talk("What did we do so far?"), headers=CLAUDE)
+    assert [chat.file.title for chat in relay.chats] == ["Explain the parser"] * 2
+
+
 async def test_a_compacted_history_with_no_id_keeps_its_marks(start):
     relay, read = start(), step("call_0123456789abcdef", SECRET, path="docs/the_plans.md")
     await send(relay, talk("Read the plans") + read, headers=PI)
