@@ -61,7 +61,8 @@ def spared(chat: Chat, exchanges: int) -> set[int]:
     # The model has not seen the results of a step that the user broke in after.
     unseen = (message.id for message in chat.messages[-2:] if message.is_step and pending)
     newest = islice(steps, NEWEST_STEPS if exchanges else 0)
-    return {*(each.request.id for each in latest), *answers, *unseen, *newest}
+    said = (m.id for each in latest for m in (each.request, *each.replies) if m.role == "user")
+    return {*said, *answers, *unseen, *newest}
 
 
 def requests_in_hand(chat: Chat) -> set[int]:
