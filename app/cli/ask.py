@@ -52,7 +52,7 @@ Examples:
 @click.option("--dry-run", is_flag=True, help="Print the request body, and change nothing.")
 @click.option("--allow-secrets", is_flag=True, help="Send likely secrets unmasked.")
 @tools_option
-@click.option("--yes", is_flag=True, help="Allow the model's edits and commands without asking.")
+@click.option("--yes", is_flag=True, help="Allow the model's edits, commands and MCP calls.")
 @model_options
 def command(
     text: tuple[str, ...],
@@ -127,6 +127,8 @@ async def _print_request(
     draft = await turn.drafted(outgoing, run_commands=False)
     await turn.follow_disk()
     await services.describe(session.model)
+    if warning := await session.start_servers():
+        listener.warn(warning)
     request = session.request(draft)
     if request.plan.refusal:
         raise FoldchatError(session.refusal(request))

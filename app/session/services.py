@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..providers.client import Client
     from ..workspace.gate.allowed import Allowed
     from ..workspace.gate.gate import Gate
+    from ..workspace.mcp.servers import Servers
 
 
 @dataclass
@@ -45,6 +46,7 @@ class Services:
     folder: Path = field(default_factory=Path)
     allowed: set[tuple[Path, str]] = field(default_factory=set)  # each "yes to all", by folder
     is_reading: bool = False  # no file is created
+    servers: "Servers | None" = None  # once a chat with tools has needed them
     _gate: "Gate | None" = None
     _models: dict[tuple[str, str], Model] = field(default_factory=dict)
 
@@ -80,7 +82,9 @@ class Services:
 
             store = self.chats.database.path
             memory = Memory(store.parent if store else None, reading=self.is_reading)
-            self._gate = Gate(self.folder, self._key_names, memory, self.allowed_commands)
+            self._gate = Gate(
+                self.folder, self._key_names, memory, self.allowed_commands, self._server_secrets
+            )
         return self._gate
 
     @property
@@ -150,6 +154,8 @@ class Services:
             model.described(await self.client.describe(model.target))
 
     async def aclose(self) -> None:
+        if self.servers:
+            await self.servers.aclose()
         await self.client.aclose()
         self.counter.close()
         self.chats.database.close()
@@ -157,6 +163,13 @@ class Services:
     def _key_names(self) -> list[str]:
         named = (provider.key_env for provider in self.settings.providers.values())
         return ["FOLDCHAT_API_KEY", *filter(None, named)]
+
+    def _server_secrets(self) -> list[str]:
+        if not (servers := self.settings.config.mcp):
+            return []
+        from ..workspace.mcp.settings import secrets_of
+
+        return [secret for server in servers.values() for secret in secrets_of(server)]
 
     def _planned(self, log: Sequence[Action]) -> list[Action]:
         from .recorded import planned, setup_for

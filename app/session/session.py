@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from foldchat.folding.planning.planner import Plan
 
     from ..providers.transport.flow import Events
+    from ..workspace.mcp.servers import Offer
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,22 @@ class Session(Conversation):
         """What a model with tools is told of the folder, the system and the date."""
         stored = self.chat.settings.get("facts", "")
         return "" if self.tools == "off" else self.services.project_facts(stored)
+
+    @property
+    def offers(self) -> Mapping[str, "Offer"]:
+        """The tools of the MCP servers that have started. Each call is asked for, at any level."""
+        servers = self.services.servers
+        return servers.offers if servers and self.tools != "off" else {}
+
+    async def start_servers(self, status: Callable[[str], None] = lambda text: None) -> str:
+        """Comes before a plan. Answers with what has newly gone wrong, if anything."""
+        services, wanted = self.services, self.services.settings.config.mcp
+        if self.tools == "off" or not (wanted or services.servers):
+            return ""
+        from ..workspace.mcp.servers import Servers
+
+        services.servers = services.servers or Servers(services.settings.path.parent)
+        return " ".join(await services.servers.start(wanted, services.gate, status))
 
     @property
     def allowed(self) -> list[str]:
@@ -274,7 +291,7 @@ class Session(Conversation):
             return ()
         from ..workspace.tools.calls import specs
 
-        return tuple(specs(level))
+        return (*specs(level), *(offer.spec for offer in self.offers.values()))
 
     def _is_cold(self, model: Model) -> bool:
         """Whether the last call is longer ago than the provider keeps its cache."""

@@ -68,7 +68,7 @@ async def model(ui: ChatContext, name: str) -> Spans:
 
 
 @command("tools", "Choose what the model may do in this folder", LEVEL)
-async def tools(ui: Context, level: str) -> Spans | str:
+async def tools(ui: ChatContext, level: str) -> Spans | str:
     now = ui.session.tools
     if not level:
         options = [
@@ -85,7 +85,9 @@ async def tools(ui: Context, level: str) -> Spans | str:
     if level == now:
         ui.show()
         return f"Tools stay at {now}.{asks_again}"
-    return (*await _set(ui, "tools", level), DOT, (TOOLS_HINTS[level], "muted"))
+    said = await _set(ui, "tools", level)
+    ui.prepare_model()  # and the MCP servers
+    return (*said, DOT, (TOOLS_HINTS[level], "muted"))
 
 
 @command("preset", "Switch how this chat folds", Choice("NAME", hints=lambda ui: PRESET_HINTS))

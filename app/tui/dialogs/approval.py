@@ -30,8 +30,13 @@ READING_SECONDS = 0.5  # a key that comes sooner was pressed before the question
 ALONE_SECONDS = 0.3  # a letter that another follows so soon is part of a word
 MARGINS = 4  # the frame and the padding
 COVERED_LINES, LOWEST_CHAT = 1, 16  # the chat's keys do not work, and need not show
-_TITLES = {"edit": "Make this edit?", "command": "Run this command?", "sensitive": "Allow this?"}
-_SYNTAXES = {"edit": "diff", "command": "bash", "sensitive": "text"}
+_TITLES = {
+    "edit": "Make this edit?",
+    "command": "Run this command?",
+    "sensitive": "Allow this?",
+    "MCP call": "Call this tool?",
+}
+_SYNTAXES = {"edit": "diff", "command": "bash", "sensitive": "text", "MCP call": "json"}
 _TYPING = "Letters go to your draft. Answer with ↑ ↓ and Enter."
 _READ = "Not yet: this is the rest. Answer again."
 _UNREAD = "Not yet: there is more to read. PgDn shows it."

@@ -55,6 +55,20 @@ def main() -> None:
         stopper.join()
 
 
+def tend(parent: int, command: list[str]) -> None:
+    """For an MCP server, which needs stdin itself: the signal is that the parent has gone."""
+    signal.signal(signal.SIGTERM, lambda *_: _end_all())
+    try:
+        server = subprocess.Popen(command)
+    except OSError as error:
+        sys.exit(f"cannot run {command[0]}: {error.strerror}")
+    while server.poll() is None and os.getppid() == parent:
+        time.sleep(0.1)
+    _end_all()
+    with suppress(BrokenPipeError):
+        os.write(2, f"(exit status {server.wait()})\n".encode())
+
+
 def _pass_on(pipe: int, shell: "subprocess.Popen[bytes]") -> None:
     """Until the shell has gone and its output is read. A job may hold the pipe open for ever."""
     deadline, is_last = float("inf"), False
@@ -119,4 +133,7 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        tend(int(sys.argv[1]), sys.argv[2:])
+    else:
+        main()

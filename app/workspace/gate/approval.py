@@ -18,7 +18,7 @@ class Offer(NamedTuple):
 class Question(NamedTuple):
     """`detail` is an edit's diff, a command's text, or why a file or an output is sensitive."""
 
-    kind: Literal["edit", "command", "sensitive"]
+    kind: Literal["edit", "command", "MCP call", "sensitive"]
     title: str
     detail: str
     offer: Offer | None = None

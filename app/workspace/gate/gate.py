@@ -39,8 +39,10 @@ class Gate:
         key_names: Callable[[], Iterable[str]] = lambda: ["FOLDCHAT_API_KEY"],
         memory: Memory | None = None,
         allowed: Allowed | None = None,
+        server_secrets: Callable[[], Iterable[str]] = tuple,
     ) -> None:
         self.folder, self._key_names, self.allowed = folder, key_names, allowed
+        self._server_secrets, self._own_keys = server_secrets, set[str]()
         self._memory = memory or Memory()
         self._masker = Masker(self._memory.salt)
         self._stamps: dict[str, object] | None = None  # of the files that were learnt from
@@ -130,6 +132,11 @@ class Gate:
     def hold_key(self, key: str) -> None:
         if len(key) >= 8 and not _STAND_IN.fullmatch(key):
             self._masker.keys.add(key)
+            self._own_keys.add(key)
+
+    def has_own_key(self, text: str) -> bool:
+        self._hold_keys()
+        return any(key in text for key in list(self._own_keys))
 
     def without_keys(self, text: str) -> str:
         self._hold_keys()
@@ -145,9 +152,7 @@ class Gate:
     def environment(self) -> dict[str, str]:
         """For a command. A copy of a key under another name is left out too."""
         names, found = set(self._key_names()), os.environ.items()
-        return {
-            n: value for n, value in found if n not in names and self.without_keys(value) == value
-        }
+        return {n: value for n, value in found if n not in names and not self.has_own_key(value)}
 
     # Files that need a yes
 
@@ -216,6 +221,8 @@ class Gate:
     def _hold_keys(self) -> None:
         for name in self._key_names():
             self.hold_key(os.environ.get(name, "").strip())
+        # An MCP server's are never released either, but a command keeps its variables.
+        self._masker.keys.update(each for each in self._server_secrets() if len(each) >= 8)
 
     def _learn(self, more: Iterable[str] = ()) -> None:
         """Takes in the values of the project's secret files, and at first the environment's."""
