@@ -34,8 +34,8 @@ UNFINISHED = 3  # the exit status
 PIPE_SECONDS = 2
 WAITING_FOR_PIPE = "foldchat: waiting for the piped input to end. If there is none, add </dev/null."
 NO_TERMINAL = (
-    "There is no terminal to ask on. --yes allows edits and commands, and allow_commands in the "
-    "config allows the commands that you name."
+    "There is no terminal to ask on. --yes allows edits, commands and MCP calls, and "
+    "allow_commands in the config allows the commands that you name."
 )
 EXAMPLES = """\b
 Examples:

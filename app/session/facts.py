@@ -9,7 +9,7 @@ from pathlib import Path
 
 from foldchat.widgets.plain.text import revealed
 
-from ..workspace.commands.grammar import user_shell
+from ..workspace.gate.grammar import user_shell
 
 LONGEST_LINE = 1_000  # bytes, of a file in .git
 

@@ -20,7 +20,7 @@ from foldchat.widgets.controls.composer import Composer
 from foldchat.widgets.controls.listing import Entry, Option, Options
 from foldchat.widgets.controls.spans import Paragraph
 from foldchat.widgets.plain.steps import hunks
-from foldchat.widgets.plain.text import revealed, unpadded
+from foldchat.widgets.plain.text import one_line, revealed, unpadded
 from foldchat.widgets.transcript.sheet import Sheet
 
 from ...workspace.gate.approval import EVERY, Answer, Question
@@ -28,6 +28,8 @@ from .basic import Dialog, write
 
 READING_SECONDS = 0.5  # a key that comes sooner was pressed before the question was seen
 ALONE_SECONDS = 0.3  # a letter that another follows so soon is part of a word
+LASTING_SECONDS = 0.8  # the same, for an answer that is stored
+DRAFT_SHOWN = 25  # characters
 MARGINS = 4  # the frame and the padding
 COVERED_LINES, LOWEST_CHAT = 1, 16  # the chat's keys do not work, and need not show
 _TITLES = {
@@ -38,6 +40,7 @@ _TITLES = {
 }
 _SYNTAXES = {"edit": "diff", "command": "bash", "sensitive": "text", "MCP call": "json"}
 _TYPING = "Letters go to your draft. Answer with ↑ ↓ and Enter."
+_DRAFTED = "Enter sends your draft “{}”. ↑ ↓ and Enter answer."
 _READ = "Not yet: this is the rest. Answer again."
 _UNREAD = "Not yet: there is more to read. PgDn shows it."
 
@@ -99,6 +102,12 @@ class Approval(Dialog):
     def is_ready(self) -> bool:
         return time.monotonic() - self._opened > READING_SECONDS
 
+    @property
+    def _message(self) -> str:
+        """The draft, if Enter would send it to the run that asks."""
+        text = self._composer.text if self._composer and self._stop else ""
+        return "" if text.startswith(("/", "!")) else one_line(text)
+
     def on_mount(self) -> None:
         self._opened = time.monotonic()
         self._set_typing(self._is_typing)
@@ -125,12 +134,14 @@ class Approval(Dialog):
         if event.key == "backspace" and self._composer:
             self._type("")
             self._composer.action_delete_left()
+            self._set_typing(True)
         elif event.is_printable and (letter := event.character):
             event.stop().prevent_default()
             if letter in self._letters and self.is_ready and not (self._is_typing or self._held):
                 value = self._letters[letter]
                 self._answers.go(str(list(self._letters).index(letter)))
-                timer = self.set_timer(ALONE_SECONDS, lambda: self.action_answer(value))
+                wait = LASTING_SECONDS if value == "offer" else ALONE_SECONDS
+                timer = self.set_timer(wait, lambda: self.action_answer(value))
                 self._held = letter, timer
             else:
                 self._type(letter)
@@ -159,6 +170,8 @@ class Approval(Dialog):
     def action_choose(self) -> None:
         if not self._is_typing:
             self._answers.action_open()
+        elif self._composer and self._message:
+            self._composer.action_submit()  # a run withdraws its question for a new message
 
     def action_page(self, direction: int) -> None:
         if self._sheet:
@@ -187,7 +200,10 @@ class Approval(Dialog):
 
     def _set_typing(self, is_typing: bool) -> None:
         self._is_typing = is_typing
-        self._hint.show(*([(_TYPING, "warning")] if is_typing else []))
+        end = self._message
+        end = f"…{end[-DRAFT_SHOWN:]}" if len(end) > DRAFT_SHOWN else end
+        hint = _DRAFTED.format(end) if end else _TYPING
+        self._hint.show(*([(hint, "warning")] if is_typing else []))
 
 
 class RunApproval(Approval):

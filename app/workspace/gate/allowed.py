@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from ..commands.grammar import SHELLS, Words, parts_of, user_shell
-from ..commands.prefixes import prefix_of
 from .approval import Offer
+from .grammar import SHELLS, Words, parts_of, user_shell
 from .names import has_secret_name
+from .prefixes import prefix_of
 
 LONGEST_OFFER = 58  # characters: all that it allows must show in 80 columns
 _KIND = "command"

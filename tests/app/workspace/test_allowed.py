@@ -8,8 +8,8 @@ import pytest
 
 from foldchat.app.store.database import Database
 from foldchat.app.store.projects import ProjectNotes
-from foldchat.app.workspace.commands.grammar import parts_of
 from foldchat.app.workspace.gate.allowed import Allowed
+from foldchat.app.workspace.gate.grammar import parts_of
 
 
 @pytest.fixture
