@@ -74,6 +74,7 @@ class _Plainer:
             named = {k: self.plain(v, inside) for k, v in properties.items()}
             if odd := [key for key in named if not _PROPERTY.fullmatch(key)]:
                 notes.append(f"It also takes {', '.join(odd)}.")
+            found.setdefault("type", "object")
             found["properties"] = {key: value for key, value in named.items() if key not in odd}
             found["required"] = _listed(given, "required")
         if notes := list(filter(None, notes)):

@@ -52,12 +52,11 @@ class Server:
             async with asyncio.timeout(limit := self.settings.timeout):
                 text, failed = await self._connection.call(tool, arguments)
         except TimeoutError:
-            self._stop(f"gave no answer in {limit:g} seconds")  # it may be stuck for good
+            self._stop(f"gave no answer in {limit:g} s (its `timeout`)")  # it may be stuck for good
         except Exception as error:  # the SDK lets many kinds through
             if not is_hang_up(error):
                 raise FoldchatError(self.said(f"refused the call: {self._why(error)}")) from None
-            await self.close()
-            self.problem = self.problem or f"stopped: {self._why(error)}"
+            self._stop(self.problem or f"stopped: {self._why(error)}")
         else:
             return await asyncio.to_thread(self._plain, text), failed
         raise FoldchatError(
@@ -84,7 +83,7 @@ class Server:
 
         def give_up() -> None:
             """At once: ending a process that hangs takes a while more."""
-            self._stop(f"did not start in {limit:g} seconds (its `start_timeout`)")
+            self._stop(f"did not start in {limit:g} s (its `start_timeout`)")
             self.settled.set()
             self._task.cancel()
 
@@ -97,6 +96,8 @@ class Server:
                 async with connected(self.settings, self._home, self._gate, stderr) as connection:
                     self.tools = self.tools or await connection.tools()
                     timer.cancel()
+                    if self.settings.command:
+                        stderr.close()  # so the pipe ends when the process does
                     self._connection = connection
                     self.settled.set()
                     await self._stopping.wait()
@@ -113,7 +114,15 @@ class Server:
         """A pipe for its stderr."""
         loop, (near, far) = asyncio.get_running_loop(), os.pipe()
         self._stderr = heard = Output()
-        loop.add_reader(near, lambda: heard.feed(os.read(near, PIECE)))
+
+        def hear() -> None:
+            heard.feed(data := os.read(near, PIECE))
+            if not data:
+                loop.remove_reader(near)
+                if not self._stopping.is_set():
+                    self._stop(f"stopped: {self._last_words()}")
+
+        loop.add_reader(near, hear)
         try:
             with open(far, "w") as stderr:
                 yield stderr
@@ -126,11 +135,14 @@ class Server:
 
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
+        if is_hang_up(error) and (words := self._last_words()):
+            return words
         said = self._plain(str(error)) or type(error).__name__
-        if is_hang_up(error):
-            lines = self._gate.mask(self._stderr.printed().text()).strip().splitlines()
-            said = " ".join(lines[-LAST_LINES:]) or said
         return one_line(self._gate.mask(said))[:LONGEST_REASON]
+
+    def _last_words(self) -> str:
+        lines = self._gate.mask(self._stderr.printed().text()).strip().splitlines()
+        return one_line(" ".join(lines[-LAST_LINES:]))[-LONGEST_REASON:]
 
     def _plain(self, text: str) -> str:
         """With no escape sequences, and within the size limit of a command's output."""
