@@ -1,5 +1,6 @@
 """What the user can do to a chat by hand. Each function returns the action to record."""
 
+import dataclasses
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -36,6 +37,10 @@ _KINDS = {"m": "a message id such as m3", "t": "a task id such as t1", "r": "a r
 
 class Refused(ValueError):
     """The request makes no sense for this chat; the text says why."""
+
+
+class NothingToFold(Refused):
+    """No fault of the user's: the request is as small as a batch can make it."""
 
 
 def parse(chat: Chat, typed: str, kinds: str) -> Ref:
@@ -156,6 +161,25 @@ def _close_task(chat: Chat, task: int, setup: Setup) -> Iterable[Event]:
     if chat.tasks[task].state != "archived" or not chat.folds.live.keys().isdisjoint(members):
         unfolded = [number for number in members if number not in chat.folds.digested]
         yield fold(chat, task, unfolded, setup, "closed")
+
+
+def fold_now(chat: Chat, setup: Setup) -> Action:
+    """The batch that the planner would make, without waiting until it pays for its cache miss."""
+    from ..selection.render import batch  # slow to import, and the first paint needs this module
+    from .planner import first_ref
+
+    if not setup.policy.fold:
+        raise Refused("Folding is off in this chat. /preset and /mode turn it on.")
+    if chat.focus:
+        raise Refused(f"Nothing folds while {task_ref(chat.focus)} is in focus. Try /focus off.")
+    setup = dataclasses.replace(setup, policy=setup.policy.widened(chat.folds.caution.steps))
+    before = assemble(chat, setup)
+    target = Budget.of(setup.policy, setup.limits, before.fixed).target
+    events = batch(chat.sketch(), setup, target) if chat.messages else ()
+    action = _by_user("batch", first_ref(events), events, reason="you asked for it")
+    if assemble(applied(chat, action), setup).tokens >= before.tokens:
+        raise NothingToFold("Nothing to fold: what is left is recent, pinned or already short.")
+    return action
 
 
 def new_task(chat: Chat, name: str = "", *, subtask: bool = False) -> Action:

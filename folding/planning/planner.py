@@ -201,12 +201,12 @@ def _fold_if_due(scratch: _Scratch) -> None:
     elif why := timing.why_finished(chat, setup, view):
         events = tuple(render.fold_all(chat, view.finished, setup))
         kind: Kind = "fold" if len(events) == 1 and isinstance(events[0], Folded) else "batch"
-        scratch.try_fold(Action(events, kind, why, _first_ref(events)), view.in_finished / 2)
+        scratch.try_fold(Action(events, kind, why, first_ref(events)), view.in_finished / 2)
 
 
 def _batch(scratch: _Scratch, why: str, target: int, least: float = 0) -> None:
     events = render.batch(scratch.chat.sketch(), scratch.setup, target)
-    scratch.try_fold(Action(events, "batch", why, _first_ref(events)), least)
+    scratch.try_fold(Action(events, "batch", why, first_ref(events)), least)
 
 
 def _fit(scratch: _Scratch) -> None:
@@ -220,7 +220,7 @@ def _fit(scratch: _Scratch) -> None:
         scratch.decide(action)
 
 
-def _first_ref(events: Sequence[Event]) -> Ref:
+def first_ref(events: Sequence[Event]) -> Ref:
     """What a batch's entry in the log links to."""
     folded = (task_ref(e.task) for e in events if isinstance(e, Folded) and e.messages)
     dropped = sorted(n for e in events if isinstance(e, Dropped) for n in e.messages)

@@ -92,6 +92,14 @@ class Ui:
         self.app.post_message(events.Key(name, key if is_character else None))
 
 
+async def _counted(app):
+    """A screen that crashes as it starts never counts. Leaving `run_test` raises its error."""
+    ready = app.screen.counts_ready
+    await until(lambda: ready.is_set() or app._exception)
+    if app._exception:
+        raise app._exception
+
+
 @asynccontextmanager
 async def running(name="work", size=(100, 32), folder=None, first=None):
     """`first` makes the first screen from the services; by default it is the chat's."""
@@ -107,7 +115,7 @@ async def running(name="work", size=(100, 32), folder=None, first=None):
         async with app.run_test(size=size, notifications=True) as pilot:
             ui = Ui(app, pilot)
             if isinstance(app.screen, ChatScreen):
-                await app.screen.counts_ready.wait()
+                await _counted(app)
             yield ui
             files = [s.session.file for s in app.screen_stack if isinstance(s, ChatScreen)]
             await app.action_quit()

@@ -198,6 +198,7 @@ class Option(NamedTuple):
     label: str
     hint: str = ""
     side: str = ""
+    also: str = ""  # another label that finds it, and is not shown
 
 
 class Options(Listing):
@@ -219,6 +220,6 @@ class Options(Listing):
         return self.options[int(self.cursor)] if self.cursor else None
 
     def entry(self, key: str, line: int) -> Entry:
-        _, label, hint, side = self.options[int(key)]
+        _, label, hint, side, _ = self.options[int(key)]
         left = ((one_line(label).ljust(self._column), ""), (f"  {one_line(hint)}", "muted"))
         return Entry(left, ((one_line(side), "primary"),) if side else ())

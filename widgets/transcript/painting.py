@@ -29,17 +29,21 @@ _ALIASES = {
     "match": "bold reverse warning",
 }
 # How far text is blended into the background.
-_FADES = {"soft": 0.16, "muted": 0.34, "faint": 0.66, "faded": 0.42}
+_FADES = {"soft": 0.16, "muted": 0.3, "faint": 0.66, "faded": 0.42}
 # The tone that is blended into the background, and how much of it.
 _FILLS = {
     "code": ("foreground", 0.05),
     "bar": ("foreground", 0.11),
-    "added": ("success", 0.16),
-    "removed": ("error", 0.16),
-    "user": ("primary", 0.09),
+    "user": ("primary", 0.11),
     "cursor": ("accent", 0.2),
     "selected": ("primary", 0.38),
 }
+# On a dark and a light background. A terminal of 256 colours rounds a paler tint to black or white.
+_DIFF_FILLS = {
+    "added": (Color(18, 56, 30), Color(218, 248, 220)),
+    "removed": (Color(70, 24, 32), Color(255, 228, 228)),
+}
+_GREYISH = 0.12  # the saturation up to which such a terminal takes a grey, of which it has many
 # A terminal's own colours cannot be blended, so attributes stand in for the blends.
 _UNBLENDED = {"bar": "underline", "cursor": "bold", "selected": "reverse"}
 _UNBLENDED |= dict.fromkeys(("muted", "faint", "faded"), "dim")
@@ -84,6 +88,11 @@ class Palette(NamedTuple):
             elif name in _FILLS and self.foreground.ansi is None:
                 tone, amount = _FILLS[name]
                 paper = paper.blend(tones[tone], amount)
+                if name != "selected":
+                    hue, saturation, lightness = paper.hsl
+                    paper = Color.from_hsl(hue, min(saturation, _GREYISH), lightness)
+            elif name in _DIFF_FILLS and self.foreground.ansi is None:
+                paper = _DIFF_FILLS[name][self.background.brightness > 0.5]
         attributes = " ".join(name for name in names if name in _ATTRIBUTES)
         return Style.parse(attributes) + Style.from_color(ink.rich_color, paper.rich_color)
 

@@ -17,6 +17,8 @@ Spans = tuple[Span, ...]
 TAB = 4
 NARROW = 24
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+_PATH = r"(?<!\S)(?P<folders>\S*[/\\])?(?P<name>(?(folders)[^\s/\\]+|\S+\.\w+))(?!\S)"
+_LONGEST_PATH = 1_000
 _CLOSERS = "，。、；：！？）】》」』”’…,.;:!?)\u3099\u309a"
 _OPENERS = "（【《「『“‘("
 # Greedy, so it ends at the last place where a line may break: before a space, or beside a Chinese
@@ -93,10 +95,33 @@ def mark(spans: Spans, start: int, end: int, role: str) -> Spans:
 
 
 def shorten(spans: Spans, width: int) -> Spans:
+    """Cuts the end. In a span with the role `path`, what stands before a file's name goes first."""
+    for at, (text, role) in enumerate(spans):
+        if "path" in role.split():
+            room = width - cells(Line(spans[:at]).text)
+            after = cells(Line(spans[at + 1 :]).text)
+            spans = (*spans[:at], (_with_file_name(text, room, after), role), *spans[at + 1 :])
     text = Line(spans).text[: 4 * width]
     if cells(text) <= width:
         return cut(spans, 0, len(text))
     return (*cut(spans, 0, fit(text, width - 1)), ("…", "muted"))
+
+
+def _with_file_name(text: str, width: int, after: int) -> str:
+    """Drops folders until all of it fits, and then other words until the name does."""
+    if cells(text) + after <= width or not (path := re.search(_PATH, text[:_LONGEST_PATH])):
+        return text
+    lead, name, rest = text[: path.start()], path["name"], text[path.end() :]
+    folders = re.split(r"(?=[/\\])", path["folders"] or "")
+    starts = [lead + "…" + "".join(folders[n:]) for n in range(1, len(folders))]
+    for start in starts:
+        if cells(start + name + rest) + after <= width:
+            return start + name + rest
+    room = width - cells(name) - bool(rest or after)
+    start = min(text[: path.start("name")], *starts[-1:], text, key=cells)
+    if cells(start) > room:
+        start = next((each for each in (lead + "…", "…") if cells(each) <= room), "")
+    return start + name + rest
 
 
 def split_lines(spans: Iterable[Span]) -> list[Spans]:

@@ -1,44 +1,60 @@
-"""The budget bar: the next prompt by section, beside the full history and the fold line."""
+"""The meter: the next request beside the model's window, in a line and as a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from foldchat.folding.budget import Limits
 from foldchat.folding.log.events import Called
+from foldchat.folding.prompt.assembly import server_sizes
 from foldchat.folding.prompt.segments import Prompt, Section
 
 from ..controls.spans import Span, Spans, SpanWidget, spread, width_of
-from ..plain.text import short
+from ..plain.text import one_line, short
 from .labels import DOT, SECTIONS
 
 _SPARKS = "▁▂▃▄▅▆▇█"
-_SHORTEST_BAR = 12
+_SHORTEST_BAR, _LONGEST_BAR = 14, 48
 _LETTERS = dict(zip(SECTIONS, "TSRPDCH↩M", strict=True))  # for a terminal with no colour
 
 
 class Gauge(NamedTuple):
-    """In the model's tokens. `accounts` are phrases on usage and cost, most important first."""
+    """In the model's tokens. Of a past request, only the first three are known."""
 
     sections: Mapping[Section, int]
+    servers: Mapping[str, int]  # what each MCP server's tools take of "tools", largest first
     tokens: int
+    window: int
     budget: int
     full: int
     trigger: int
     calls: Sequence[Called] = ()
     saved: float | None = None  # so far, as a share of full history's whole bill
-    accounts: Sequence[str] = ()
+    has_folded: bool = False  # whether any request has been sent folded
+    cost: str = ""
+    accounts: Sequence[tuple[str, str]] = ()  # named figures of usage and cost
 
     @classmethod
-    def of(cls, prompt: Prompt, limits: Limits, budget: int, full: int, trigger: int) -> "Gauge":
+    def of(
+        cls, prompt: Prompt, limits: Limits, budget: int = 0, full: int = 0, trigger: int = 0
+    ) -> "Gauge":
         sections = {name: round(n * limits.ratio) for name, n in prompt.sections().items()}
-        return cls(sections, limits.estimate(prompt.tokens), budget, full, min(trigger, budget))
+        sizes = server_sizes(prompt).most_common()
+        servers = {one_line(name): round(n * limits.ratio) for name, n in sizes}
+        tokens, window = limits.estimate(prompt.tokens), limits.window if budget else 0
+        return cls(sections, servers, tokens, window, budget, full, min(trigger, budget))
 
 
 class Meter(SpanWidget):
-    DEFAULT_CSS = "Meter { height: 2; padding: 0 1; }"
+    """One line, and with `has_legend` a second that names the bar's colours."""
+
+    DEFAULT_CSS = "Meter { height: 1; padding: 0 1; } Meter.-legend { height: 2; }"
 
     gauge: Gauge | None = None
+
+    def __init__(self, *, has_legend: bool = False) -> None:
+        super().__init__()
+        self.set_class(has_legend, "-legend")
 
     def show(self, gauge: Gauge) -> None:
         self.gauge = gauge
@@ -48,29 +64,72 @@ class Meter(SpanWidget):
         if not self.gauge:
             return []
         letters = self.app.no_color
-        return [_figures(self.gauge, width, letters), _legend(self.gauge, width, letters)]
+        line = tuple(
+            (text, role if "@" in role else f"{role} @inspect")
+            for text, role in _figures(self.gauge, width, letters)
+        )
+        return [line, _legend(self.gauge, width, letters)] if height > 1 else [line]
+
+
+def table(gauge: Gauge) -> str:
+    """Every figure that the line has no room for, as Markdown."""
+    rows = [("This request", "Tokens"), ("---", "---:")]
+    for name in SECTIONS:
+        if size := gauge.sections.get(name):
+            rows.append((name, f"{size:,}"))
+        if name == "tools":
+            rows += [(f"└ from `{server}`", f"{n:,}") for server, n in gauge.servers.items()]
+    if (framing := gauge.tokens - sum(gauge.sections.values())) > 0:
+        rows.append(("framing", f"{framing:,}"))
+    rows.append(("**In all**", f"**~{gauge.tokens:,}**"))
+    if gauge.window:
+        rows.append(("With the full history instead", f"~{gauge.full:,}"))
+        if gauge.trigger:
+            rows.append(("The next fold comes near", f"~{gauge.trigger:,}"))
+        rows.append(("Room, less the reply and a margin", f"{gauge.budget:,}"))
+        rows.append(("The model's window", f"{gauge.window:,}"))
+    lines = [f"| {name} | {figure} |" for name, figure in rows]
+    if gauge.saved is not None:
+        lines += ["", "| This chat | |", "|---|---|"]
+        why = "" if gauge.has_folded else ", with nothing folded yet"
+        lines.append(f"| Against full history | {_saving(gauge.saved, True)[0]}{why} |")
+        lines += [f"| {name} | {figure} |" for name, figure in gauge.accounts]
+    return "\n".join(lines)
 
 
 def _saving(share: float, is_wide: bool) -> Span:
     """A few tokens can be many times a chat that has only begun, where −900% would mislead."""
     if share < -1:
-        return f"bill {1 - share:.1f}× full", "warning"
+        return f"bill {1 - share:.1f}× full", "muted @stats"
     points = round(100 * share)
-    tone = "success" if points > 0 else "warning" if points else "muted"
-    return f"saved {points}%{' of the bill' * is_wide}".replace("-", "−"), tone
+    text = f"saved {points}%{' of the bill' * is_wide}".replace("-", "−")
+    return text, f"{'success' if points > 0 else 'muted'} @stats"
+
+
+def _facts(gauge: Gauge, is_wide: bool) -> Iterator[Span]:
+    """Most needed first. Until a request is sent folded, there is no saving to judge."""
+    is_smaller = gauge.full > gauge.tokens
+    if gauge.saved is not None and gauge.has_folded:
+        yield _saving(gauge.saved, is_wide)
+    yield from ((f"{name} {short(size)}", "muted") for name, size in gauge.servers.items())
+    if gauge.cost:
+        yield gauge.cost, "muted @stats"
+    if is_smaller or gauge.has_folded:
+        yield f"{'full history' if is_wide else 'full'} ~{gauge.full:,}", "muted"
+    elif not gauge.sections.get("digests"):
+        yield "nothing folded yet", "muted"
 
 
 def _figures(gauge: Gauge, width: int, letters: bool) -> Spans:
     tone = "bold error" if gauge.tokens > gauge.budget else "bold"
-    is_wide = width >= 108
-    full = "full history" if is_wide else "full"
-    figures: Spans = ((f"~{gauge.tokens:,}", tone), (f" of {gauge.budget:,}", "muted"), DOT)
-    figures += ((f"{full} ~{gauge.full:,}", "muted"),)
-    if gauge.saved is not None:
-        figures += (DOT, _saving(gauge.saved, is_wide))
+    figures: Spans = ((f"~{gauge.tokens:,}", tone), (f" of {gauge.window:,} window", "muted"))
+    for fact in _facts(gauge, width >= 108):
+        if width_of((*figures, DOT, fact)) + _SHORTEST_BAR + 2 <= width:
+            figures += (DOT, fact)
     spare = width - width_of(figures) - 2
-    spark = _sparkline(gauge.calls, min(24, (spare - _SHORTEST_BAR) // 3))
-    bar = _bar(gauge, max(4, min(80, spare - width_of(spark) - 2)), letters)
+    spark = _sparkline(gauge.calls, min(24, (spare - 2 * _SHORTEST_BAR) // 2))
+    room = spare - (width_of(spark) + 2 if spark else 0)
+    bar = _bar(gauge, max(4, min(_LONGEST_BAR, room)), letters)
     return spread((*bar, ("  ", ""), *figures), spark, width)
 
 
@@ -108,7 +167,7 @@ def _sparkline(calls: Sequence[Called], width: int) -> Spans:
 
 
 def _legend(gauge: Gauge, width: int, letters: bool) -> Spans:
-    """What does not fit is left out: the largest sections go last, and then the chat's cost."""
+    """What does not fit is left out, and the largest sections go last."""
     sizes = {name: size for name in SECTIONS if (size := gauge.sections.get(name))}
     keys: dict[str, Spans] = {
         name: (
@@ -117,20 +176,11 @@ def _legend(gauge: Gauge, width: int, letters: bool) -> Spans:
         )
         for name, size in sizes.items()
     }
-    if (framing := gauge.tokens - sum(sizes.values())) > 0:
-        keys["framing"] = ((f"+ framing {short(framing)}  ", "muted"),)
     if gauge.trigger:
-        keys["fold"] = (("┊", "warning"), (f" folds near {short(gauge.trigger)}  ", "muted"))
-    accounts = {phrase: ((f"  {phrase}", "muted @stats"),) for phrase in gauge.accounts}
-    largest = sorted(sizes, key=lambda name: -sizes[name])
-    pieces, shown = keys | accounts, set()
-    by_need = (*largest[:3], *gauge.accounts[:1], *largest[3:], *gauge.accounts[1:])
-    for name in (*by_need, "fold", "framing"):
-        if name in pieces and width_of(pieces[name]) < width:
+        keys["fold"] = (("┊", "warning"), (f" folds near {short(gauge.trigger)}", "muted"))
+    shown = set[str]()
+    for name in (*sorted(sizes, key=lambda name: -sizes[name]), "fold"):
+        if name in keys and width_of(keys[name]) <= width:
             shown.add(name)
-            width -= width_of(pieces[name])
-    left, right = (
-        tuple(span for name in side if name in shown for span in pieces[name])
-        for side in (keys, reversed(accounts))
-    )
-    return (*left, (" " * width, ""), *right)
+            width -= width_of(keys[name])
+    return tuple(span for name in keys if name in shown for span in keys[name])

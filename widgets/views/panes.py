@@ -6,11 +6,12 @@ from textwrap import wrap
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.message import Message
 from textual.widget import Widget
 
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action
-from foldchat.folding.log.ids import NO_REF, Ref, message_ref
+from foldchat.folding.log.ids import NO_REF, Ref, message_ref, task_ref
 from foldchat.folding.planning.manual import is_spent
 from foldchat.folding.prompt.status import Status, TaskView
 
@@ -18,9 +19,8 @@ from ..controls.listing import Entry, Listing
 from ..plain.decisions import done
 from ..plain.text import one_line
 from ..transcript import Row, Transcript
-from .labels import is_wordless, signed
+from .labels import STATES, is_wordless, signed, title_of
 from .rows import Rows, can_open, ref_of
-from .task_strip import TaskStrip
 from .task_tree import RULES, TaskTree
 
 WIDE = 100  # columns, from which the sidebar is shown unasked
@@ -86,7 +86,7 @@ class ChatPanes(Widget):
 
     DEFAULT_CSS = """
     ChatPanes { layout: horizontal; height: 1fr; }
-    ChatPanes > Vertical { width: 30%; min-width: 28; max-width: 46; }
+    ChatPanes > Vertical { width: 32%; min-width: 32; max-width: 46; }
     ChatPanes Listing, ChatPanes Transcript {
         border: round $foreground 25%;
         border-title-color: $text-muted;
@@ -98,18 +98,19 @@ class ChatPanes(Widget):
     }
     ChatPanes TaskTree { height: 2fr; }
     ChatPanes FoldLog { height: 1fr; min-height: 4; }
-    ChatPanes > TaskStrip { dock: top; display: none; }
-    ChatPanes.-alone > TaskStrip { display: block; }
     ChatPanes.-alone > Transcript, ChatPanes.-alone > Transcript:focus {
         border: none;
         padding-left: 1;
     }
     """
 
+    class TaskShown(Message):
+        """The current task has changed, or the tree that shows it has come or gone."""
+
     def __init__(self, *, wants_side: bool | None = None) -> None:
         """Unless the sidebar is wanted or unwanted, the terminal's width decides."""
         super().__init__()
-        self._wants_side, self._strip = wants_side, TaskStrip()
+        self._wants_side, self.current_task = wants_side, ""
         self._unsent: Row | None = None
         self.tasks, self.fold_log, self.transcript = TaskTree(), FoldLog(), _ChatTranscript()
         self.side = Vertical(self.tasks, self.fold_log)
@@ -120,7 +121,7 @@ class ChatPanes(Widget):
 
     def compose(self) -> ComposeResult:
         self.place_side()
-        yield from (self._strip, self.side, self.transcript)
+        yield from (self.side, self.transcript)
 
     def place_side(self) -> None:
         """A sidebar that is hidden still shows for as long as it has the focus."""
@@ -129,7 +130,9 @@ class ChatPanes(Widget):
 
     def show_side(self, shown: bool = True) -> None:
         """Until the focus next moves."""
-        self.side.display = shown
+        if self.side.display != shown:
+            self.side.display = shown
+            self.post_message(self.TaskShown())
         self.set_class(not shown, "-alone")
 
     def offer_side(self) -> None:
@@ -160,7 +163,11 @@ class ChatPanes(Widget):
     def show(self, status: Status) -> None:
         self.status, self._views = status, status.tasks()
         self.tasks.show(status, self._views)
-        self._strip.show(self._views, status.chat.tasks.current)
+        task = status.chat.tasks.get(status.chat.tasks.current)
+        name = f"{STATES[task.state][0]} {task_ref(task.id)} {title_of(task)}" if task else ""
+        if name != self.current_task:
+            self.current_task = name
+            self.post_message(self.TaskShown())
         self.fold_log.show(status.chat)
         self._fill()
 

@@ -112,7 +112,7 @@ class SegmentList(Listing):
             return Entry(left, (signed(action.change),))
         if segment := self._sent.get(key):
             glyph = ("■", SECTIONS[segment.section][1] if segment.section in SECTIONS else "faint")
-            text = one_line(_whole(segment)[:300])
+            text = self._name(segment.ref) or one_line(_whole(segment)[:300])
             role = "tool" if segment.call else "" if segment.section == "tools" else segment.role
             who = "client" if self._is_instruction(segment.ref) else role
             return self._row(glyph, segment.ref, who, segment.reason, text, segment.tokens)
@@ -128,8 +128,14 @@ class SegmentList(Listing):
         tone = SPEAKERS[role][1] if role in SPEAKERS else "muted"
         left: Spans = (glyph, (f" {ref:<7} ", "bold"), (role.ljust(17 - max(7, len(ref))), tone))
         left += spread(((one_line(why), ""),), (), min(40, self.size.width // 3))
-        left += ((f"  {text}", "muted"),)
+        left += (("  ", ""), (text, "muted path" if Ref(ref).part else "muted"))
         return Entry(left, ((f"{round(tokens * self._limits.ratio):>7,}", ""),))
+
+    def _name(self, ref: Ref) -> str:
+        """Of a step or an attachment."""
+        chat = self._status.chat
+        is_part = ref.kind == "m" and ref.part and chat.has(ref)
+        return name_of(chat.message(ref.number).parts[ref.part]) if is_part else ""
 
     def _is_instruction(self, ref: Ref) -> bool:
         chat = self._status.chat

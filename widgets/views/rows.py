@@ -201,7 +201,7 @@ class Rows:
             if part.kind == "instruction":
                 yield self._instruction(message, index, indent)
                 continue
-            head = ((f"{ref} ", "muted"), (one_line(part.name), "primary"))
+            head = ((f"{ref} ", "muted"), (one_line(part.name), "primary path"))
             syntax = part.name.partition(":")[0] if part.kind == "file" else "text"
             head += self._standing(message, index)
             yield self._openable(ref, head, part.text, syntax, indent)

@@ -8,12 +8,12 @@ from foldchat.folding.log.ids import Ref, message_ref, rule_ref, task_ref
 from foldchat.folding.prompt.status import WHY_OUT, Status, TaskView
 
 from ..controls.listing import Entry, Listing
+from ..controls.spans import Spans
 from ..plain.rules import holding, successor
 from ..plain.steps import name_of
 from ..plain.text import one_line, short
 from ..transcript.wrapping import wrap
 from .labels import (
-    ORIGINS,
     SPEAKERS,
     STANDINGS,
     STATES,
@@ -26,12 +26,12 @@ from .labels import (
 from .step_rows import outcome_sign
 
 RULES = "rules"
-ROOMY = 30
+ROOMY = 30  # rows
 _NOTE_INDENT = "    "
 
 
 class TaskTree(Listing):
-    """▸ and ▾ only collapse a task on screen. Whether it is folded stands on its second line."""
+    """▸ and ▾ only collapse a task on screen. Whether it is folded stands by its size."""
 
     BORDER_TITLE = "Tasks"
     EMPTY = "None yet"
@@ -97,7 +97,7 @@ class TaskTree(Listing):
 
     def entry(self, key: str, line: int) -> Entry:
         if key in self._views:
-            return self._task_size(self._views[key]) if line else self._task_name(key)
+            return self._task_row(key)
         if key == RULES:
             return Entry((("  the later one holds", "muted"),)) if line else self._rules()
         if (ref := Ref(key)).kind == "r":
@@ -115,7 +115,7 @@ class TaskTree(Listing):
                 keys.append(RULES)
             keys += [rule_ref(number) for number in chat.rules]
         for key, view in self._views.items():
-            keys += (key, key)
+            keys.append(key)
             if key in self._open:
                 for number in view.members:
                     is_folded = number in chat.folds.digested and not self._status.is_shown(number)
@@ -162,18 +162,17 @@ class TaskTree(Listing):
         right = ((f"→ {rule_ref(later.id)}", "muted"),) if later else ()
         return Entry((("  ✕", "muted"), name, (text, "muted strike")), right)
 
-    def _task_name(self, key: str) -> Entry:
-        task = self._views[key].task
+    def _task_row(self, key: str) -> Entry:
+        view = self._views[key]
+        task = view.task
         weight = "bold" if task.id == self._status.chat.tasks.current else ""
         indent = ("  " if task.parent else "", "")
         name = ((f" {key} ", "muted"), (title_of(task), weight))
-        return Entry((indent, self._arrow(key), STATES[task.state], *name), (ORIGINS[task.by][0],))
-
-    def _task_size(self, view: TaskView) -> Entry:
         words, (glyph, tone) = task_standing(self._status, view)
-        indent = " " * (4 if view.task.parent else 2)
-        left = (f"{indent}{glyph} {words or view.task.state}", tone or "muted")
-        return Entry((left,), ((short(view.now), tone), (f"/{short(view.full)}", "muted")))
+        size: Spans = ((f"{glyph} " if words else "", tone), (short(view.now), tone or "muted"))
+        if view.now != view.full:
+            size += ((f"/{short(view.full)}", "muted"),)
+        return Entry((indent, self._arrow(key), STATES[task.state], *name), size)
 
     def _message(self, ref: Ref) -> Entry:
         message = self._status.chat.message(ref.number)
@@ -183,7 +182,13 @@ class TaskTree(Listing):
         name = (f" {ref} ", f"{SPEAKERS[message.role][1]} {look}")
         text = name_of(part) if ref.part else gist(message)
         outcome = (outcome_sign(self._status, ref), (" ", "")) if part.call else ()
-        left = (("  ", ""), STANDINGS[standing], name, *outcome, (text, look or "soft"))
+        left = (
+            ("  ", ""),
+            STANDINGS[standing],
+            name,
+            *outcome,
+            (text, f"{look or 'soft'}{' path' if ref.part else ''}"),
+        )
         now = self._status.tokens[ref]
         cut = f"{short(now)}/" if standing == "sent" and 0 < now < part.tokens else ""
         return Entry(left, ((cut, "accent"), (short(part.tokens), "muted")))

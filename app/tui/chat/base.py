@@ -12,36 +12,48 @@ from textual.worker import Worker
 
 from foldchat.folding.log.ids import NO_REF, Ref
 from foldchat.folding.log.messages import Draft
+from foldchat.folding.prompt.assembly import full_size
+from foldchat.folding.prompt.segments import Prompt
 from foldchat.widgets.controls.bars import KeyBar
 from foldchat.widgets.controls.composer import Composer
 from foldchat.widgets.controls.listing import Listing
 from foldchat.widgets.controls.spans import Paragraph, Span, SpanWidget
 from foldchat.widgets.plain.typed import Paste, Typed, expanded, joined
 from foldchat.widgets.transcript import Transcript
+from foldchat.widgets.views.meter import Gauge
 from foldchat.widgets.views.panes import ChatPanes
+from foldchat.widgets.views.task_tree import ROOMY
 
 from ...errors import FoldchatError
 from ...session.session import Request, Session
 from ..app import FoldchatApp
-from ..commands.table import ERRORS, Command, completions, key_of, perform, split_line
+from ..commands.table import ERRORS, Command, completions, key_of, own_name, perform, split_line
 from .letters import Letters
+from .spending import Spending
 
 if TYPE_CHECKING:
     from ...workspace.finding.file_index import FileIndex
 
 NOTICE_SECONDS = 8
+CHAT_ROWS = 17  # while the user writes, the keys at the foot give way to keep so many
 
 
 class SessionScreen(Screen[None]):
     """Commands know it only as their `Context`. By itself it sends nothing to any model."""
 
     AUTO_FOCUS = "Composer"
+    VERTICAL_BREAKPOINTS = [(0, "-low"), (ROOMY, "-tall")]
     DEFAULT_CSS = """
     SessionScreen { overflow: hidden; }
     SessionScreen > Paragraph { padding: 0 1; }
     SessionScreen > #notice { max-height: 6; }
     SessionScreen > #send-line { padding: 0 2; min-height: 1; max-height: 3; }
     SessionScreen > Composer { max-height: 35vh; border-title-color: $text-primary; }
+    SessionScreen.-low > Composer, SessionScreen.-low > Composer:focus {
+        border-left: blank;
+        border-right: blank;
+        border-bottom: none;
+    }
     """
     SCOPED_CSS = False  # or it would not reach a subclass
     app = getters.app(FoldchatApp)
@@ -54,6 +66,7 @@ class SessionScreen(Screen[None]):
         self.composer = composer(partial(completions, self))
         self._letters = Letters(self, self.composer, self.key_bar)
         self.counts_ready = asyncio.Event()
+        self._spending = Spending()
         self.last_query = ""
         self.inspected: Request | None = None
         self._notice_timer: Timer | None = None
@@ -85,6 +98,18 @@ class SessionScreen(Screen[None]):
     def pin_arriving(self, pinned: bool) -> None:
         pass
 
+    def gauge(self, request: Request | Prompt) -> Gauge:
+        chat = self.session.chat
+        if isinstance(request, Prompt):
+            setup = self.session.setup
+            full = setup.limits.estimate(full_size(chat, setup))
+            gauge = Gauge.of(request, setup.limits, setup.limits.input_budget(setup.policy), full)
+        else:
+            call, limits = request.call, request.packet.limits
+            trigger = call.trigger * self.session.policy.fold
+            gauge = Gauge.of(request.plan.prompt, limits, request.budget, call.full, trigger)
+        return self._spending.added_to(gauge, chat.calls)
+
     async def next_draft(self) -> Draft | None:
         return self.inspected.draft if self.inspected else None
 
@@ -101,6 +126,7 @@ class SessionScreen(Screen[None]):
     def on_mount(self) -> None:
         self.set_focus(self.composer)  # AUTO_FOCUS comes too late for keys typed during the start
         self.bindings_updated_signal.subscribe(self, lambda _: self._focus_changed())
+        self.screen_layout_refresh_signal.subscribe(self, lambda _: self._laid_out())
 
     def before_input(self, event: events.Event) -> None:
         self._letters.before(event)
@@ -135,7 +161,7 @@ class SessionScreen(Screen[None]):
         if not (line := split_line(expanded(draft))):
             self.submit(draft)
             return
-        name, argument = line[0].lower(), line[1]
+        name, argument = own_name(line[0]), line[1]
         if name not in self.commands:
             self.fail(FoldchatError(self.no_such_command(line[0])))
             if argument:
@@ -198,4 +224,19 @@ class SessionScreen(Screen[None]):
 
     def _focus_changed(self) -> None:
         self.panes.place_side()
-        self._letters.show_hints(key_of(self, "tasks"), key_of(self, "cancel"))
+        self._show_hints()
+
+    def _show_hints(self) -> None:
+        task = "" if self.panes.side.display else self.panes.current_task
+        self._letters.show_hints(task, key_of(self, "tasks"), key_of(self, "cancel"))
+
+    def on_chat_panes_task_shown(self) -> None:
+        self._show_hints()
+
+    def on_text_area_changed(self) -> None:
+        self._laid_out()
+
+    def _laid_out(self) -> None:
+        rows = self.panes.size.height - (not self.key_bar.display)
+        is_writing = self.composer.has_focus and bool(self.composer.text)
+        self.key_bar.display = rows >= CHAT_ROWS or not is_writing

@@ -26,9 +26,10 @@ class Letters:
         elif isinstance(event, events.Key):
             self._key(event)
 
-    def show_hints(self, tasks_key: str, cancel_key: str) -> None:
+    def show_hints(self, task: str, tasks_key: str, cancel_key: str) -> None:
+        """`task` is the one that a message would continue, if no tree shows it."""
         if self._is_writing:
-            hint = ""
+            hint = task
         elif self._has_clicked:
             hint = f"Typing goes here · {tasks_key} for the letter keys"
         else:

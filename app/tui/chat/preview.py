@@ -1,4 +1,4 @@
-"""Planning the draft while it is typed, for the header, the send line and the budget bar."""
+"""Planning the draft while it is typed, for the header, the send line and the meter."""
 
 import os
 import time
@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from textual.timer import Timer
 
 from foldchat.folding.log.ids import task_ref
-from foldchat.folding.prompt.assembly import full_size
 from foldchat.folding.prompt.segments import Prompt
 from foldchat.widgets.controls.bars import Bar
 from foldchat.widgets.controls.spans import Paragraph, Spans
@@ -15,13 +14,12 @@ from foldchat.widgets.plain.text import one_line, plural
 from foldchat.widgets.plain.typed import Typed
 from foldchat.widgets.views import send_line
 from foldchat.widgets.views.labels import DOT, FOCUS
-from foldchat.widgets.views.meter import Gauge, Meter
+from foldchat.widgets.views.meter import Meter
 
 from ...errors import FoldchatError
 from ...workspace.attaching.syntax import commands_in, is_only_commands
 from ..commands.table import key_of, usage_of
 from .sending import Host, Sender
-from .spending import Spending
 
 if TYPE_CHECKING:
     from ...turn.drafting import Drafted
@@ -51,20 +49,16 @@ class Preview:
     def __init__(self, screen: Host, sender: Sender, notice: Paragraph) -> None:
         self._screen, self._sender, self._notice = screen, sender, notice
         self.header, self.send_line, self.meter = Bar(), Paragraph(id="send-line"), Meter()
-        self._spending = Spending()
         self._timer: Timer | None = None
         self._due = 0.0
-        self._mode = self._title = ""
+        self._title = ""
 
     def chat_changed(self, prompt: Prompt) -> None:
         """Shows the chat's own prompt if there is no plan yet, and plans at once."""
         screen, session = self._screen, self._screen.session
         self._title = session.file.title
         if self.meter.gauge is None or not screen.counts_ready.is_set():
-            setup = session.setup
-            full = setup.limits.estimate(full_size(session.chat, setup))
-            budget = setup.limits.input_budget(setup.policy)
-            self._show(Gauge.of(prompt, setup.limits, budget, full, 0))
+            self.meter.show(screen.gauge(prompt))
         self._show_header()
         self._schedule(0.001)
 
@@ -110,10 +104,8 @@ class Preview:
         usage, drafted = _usage(screen, screen.composer.draft), await self.drafted()
         draft = await drafting.searched(session.chat, drafted.draft) if drafted else None
         request = session.request(draft)
-        plan, self._mode = request.plan, request.plan.mode
-        limits, call = request.packet.limits, request.call
-        trigger = call.trigger * session.policy.fold
-        self._show(Gauge.of(plan.prompt, limits, request.budget, call.full, trigger))
+        plan = request.plan
+        self.meter.show(screen.gauge(request))
         if usage is not None:
             return usage
         if self._sender.is_busy:
@@ -143,9 +135,6 @@ class Preview:
         what = "the command" if self._sender.is_running_command else what
         return ((f"{key_of(self._screen, 'cancel')} stops {what} · {queue}", "muted"),)
 
-    def _show(self, gauge: Gauge) -> None:
-        self.meter.show(self._spending.added_to(gauge, self._screen.session.chat.calls))
-
     def _show_header(self) -> None:
         screen, session = self._screen, self._screen.session
         helper, review = self._sender.helper, session.services.settings.config.review
@@ -157,10 +146,8 @@ class Preview:
         is_wide = screen.app.size.width >= 100
         if is_wide or session.preset != "balanced":
             facts.append((session.preset, "muted @preset"))
-        mode = "preparing" if helper and helper.busy else self._mode
-        if mode == "full":
-            whole = "full: nothing folded" if is_wide else "full"
-            mode = whole if session.policy.fold else "folding off"
+        mode = session.chat.settings.get("mode", "") if session.policy.fold else "folding off"
+        mode = "preparing" if helper and helper.busy else mode
         if session.chat.focus:
             facts.append(
                 (f"{FOCUS[0]} focus {task_ref(session.chat.focus)}", "bold primary @focus")

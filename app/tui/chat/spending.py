@@ -1,4 +1,4 @@
-"""Usage and cost, for the budget bar."""
+"""Usage and cost, for the meter and the inspector."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,31 +14,45 @@ class Spending:
     def __init__(self) -> None:
         self._totals = Totals()
         self._last: Called | None = None
+        self._has_folded = False
 
     def added_to(self, gauge: Gauge, calls: Sequence[Called]) -> Gauge:
         done = self._totals.calls
         if done > len(calls) or (done and calls[done - 1] is not self._last):
-            self._totals, done = Totals(), 0
+            self._totals, self._has_folded, done = Totals(), False, 0
         for call in calls[done:]:
             self._totals.add(call)
+            self._has_folded |= is_folded(call)
         if not calls:
             return gauge
         last = self._last = calls[-1]
         totals = self._totals
-        phrases = [] if last.purpose == "replay" else list(_phrases(totals, last))
-        if hidden := totals.parts().get("hidden lines"):
-            # Where they outweigh the saving, they are what the user needs to know first.
-            place = 1 if totals.bill_saved >= 0 and last.cost else 0
-            phrases.insert(place, f"hidden lines took {hidden:.0%}")
-        return gauge._replace(calls=calls, saved=totals.bill_saved, accounts=phrases)
+        is_real = last.purpose != "replay"
+        return gauge._replace(
+            calls=calls,
+            saved=totals.bill_saved,
+            has_folded=self._has_folded,
+            cost=money(totals.cost) if is_real and totals.cost else "",
+            accounts=[*_hidden(totals), *(_spent(totals, last) if is_real else ())],
+        )
 
 
-def _phrases(totals: Totals, last: Called) -> Iterator[str]:
+def is_folded(call: Called) -> bool:
+    """By a batch, or by hand."""
+    return call.folded or call.full > call.estimate
+
+
+def _hidden(totals: Totals) -> Iterator[tuple[str, str]]:
+    if share := totals.parts().get("hidden lines"):
+        yield "Hidden lines", f"took {share:.0%} of the bill"
+
+
+def _spent(totals: Totals, last: Called) -> Iterator[tuple[str, str]]:
     if last.cost is None:
-        yield "price unknown"
+        yield "Cost", "price unknown"
     elif totals.cost:
-        yield f"chat {money(totals.cost)}, saved {money(totals.saved_cost)}"
+        yield "Cost", f"{money(totals.cost)}, saved {money(totals.saved_cost)}"
     if last.input is not None:
         cached = "" if last.cached is None else f", {last.cached:,} cached"
         cost = f", {money(last.cost)}" if last.cost else ""
-        yield f"last call {last.input:,} in{cached}, {last.output or 0:,} out{cost}"
+        yield "Last call", f"{last.input:,} in{cached}, {last.output or 0:,} out{cost}"

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from foldchat.folding.log.ids import Ref
 from foldchat.folding.log.messages import Draft
+from foldchat.folding.prompt.segments import Prompt
 from foldchat.widgets.controls.composer import Composer
 from foldchat.widgets.plain.typed import Paste
+from foldchat.widgets.views.meter import Gauge
 from foldchat.widgets.views.panes import ChatPanes
 
 from ...session.session import Request, Session
@@ -44,6 +46,9 @@ class Context(Protocol):
 
     def show(self) -> None:
         """Draws the chat as it now stands."""
+
+    def gauge(self, request: Request | Prompt) -> Gauge:
+        """Its figures and the chat's. A bare prompt stands in until a request can be planned."""
 
     async def next_draft(self) -> Draft | None:
         """The message that ends the next request, as the inspector or the budget bar has it."""

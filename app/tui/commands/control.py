@@ -122,6 +122,15 @@ async def close(ui: Context, ref: Ref) -> Spans:
     return await record(ui, lambda: manual.close(ui.session.chat, ref, ui.session.setup, draft))
 
 
+@sent("fold", "Fold now, without waiting for the next batch")
+async def fold(ui: Context) -> Spans | str:
+    await ui.counts_ready.wait()
+    try:
+        return await record(ui, lambda: manual.fold_now(ui.session.chat, ui.session.setup))
+    except manual.NothingToFold as answer:
+        return str(answer)
+
+
 @sent("restore", "Send its original text again", Id("ID"), letter="r")
 async def restore(ui: Context, ref: Ref) -> Spans:
     def fitting() -> Action:

@@ -27,6 +27,14 @@ ERRORS = (FoldchatError, Refused)  # shown to the user; any other is a fault of 
 # A path or a comment, such as /usr/bin or /* this */, is a message.
 _LINE = re.compile(r"/([A-Za-z][\w-]*)(?:\s+(.*))?", re.DOTALL)
 MOST_COMPLETIONS = 100
+# What users of other clients type. Each finds our own command, and none is listed in the help.
+SYNONYMS = {
+    "clear": "chat",
+    "resume": "chats",
+    "cost": "stats",
+    "context": "inspect",
+    "compact": "fold",
+}
 ARRIVING = "the reply that is arriving"
 
 
@@ -194,6 +202,10 @@ class Group(NamedTuple):
         return add
 
 
+def own_name(typed: str) -> str:
+    return SYNONYMS.get(typed.lower(), typed.lower())
+
+
 def key_of(ui: Console, name: str) -> str:
     """The key that a binding has now, as one would write it in a sentence."""
     command = ui.commands.get(name) or COMMANDS.get(name)
@@ -241,7 +253,7 @@ def usage_of(ui: Console, text: str) -> Spans | None:
     """A reminder for the command that is being typed. None if the text is a message."""
     if not (line := _LINE.fullmatch(text)):
         return () if text == "/" else None
-    command = ui.commands.get(line[1].lower())
+    command = ui.commands.get(own_name(line[1]))
     return ((command.usage, "primary"), DOT, (command.help, "muted")) if command else ()
 
 
@@ -252,8 +264,11 @@ def completions(ui: Console, before: str) -> Completions:
 
     def arguments(name: str, start: str) -> Iterable[Completion]:
         place = len(before.removesuffix(start).split()) - 1
-        parameters = ui.commands[name].parameters[place : place + 1]
+        parameters = ui.commands[own_name(name)].parameters[place : place + 1]
         return (option for parameter in parameters for option in parameter.options(ui, start))
 
     hints = {name: command.help for name, command in ui.commands.items()}
+    for synonym, name in SYNONYMS.items():
+        if name in hints and len(before) > len("/c"):  # sooner, they would crowd our own
+            hints[synonym] = f"→ /{name}: {hints[name]}"
     return complete(before, hints, arguments, ui.files)

@@ -16,6 +16,7 @@ from .context import Context
 from .table import (
     ARRIVING,
     ERRORS,
+    SYNONYMS,
     Console,
     Group,
     Id,
@@ -76,10 +77,10 @@ def inspector(
         finally:
             ui.inspected = None
 
-    return Inspector(*chat_pages(ui.session, planner, warning), act=act, review=review)
+    return Inspector(*chat_pages(ui.session, planner, ui.gauge, warning), act=act, review=review)
 
 
-@command("timeline", "Step through the turns, and compare presets", key="ctrl+l")
+@command("timeline", "Step through the requests, and compare presets", key="ctrl+l")
 async def timeline(ui: Context) -> None:
     from ..screens.timeline import Timeline
 
@@ -149,8 +150,11 @@ async def menu(ui: Console, ref: Ref) -> Spans:
 @command("palette", "Search all commands", key="ctrl+p")
 async def palette(ui: Console) -> Spans:
     selected = Ref(ui.panes.selected)
+    also = {name: f"/{synonym}" for synonym, name in SYNONYMS.items()}
     options = [
-        Option(c.name, f"/{c.name}", c.help, key_of(ui, c.name) if c.key else "")
+        Option(
+            c.name, f"/{c.name}", c.help, key_of(ui, c.name) if c.key else "", also.get(c.name, "")
+        )
         for c in ui.commands.values()
         if c.name != "palette"
     ]

@@ -27,8 +27,12 @@ def matching(options: Sequence[Option]) -> Callable[[str], Iterable[Option]]:
 
     def search(query: str) -> Iterable[Option]:
         words = query.casefold().split()
-        found = (o for o in options if all(w in f"{o.label} {o.hint}".casefold() for w in words))
-        return sorted(found, key=lambda o: not all(w in o.label.casefold() for w in words))
+
+        def holds(*texts: str) -> bool:
+            return all(word in " ".join(texts).casefold() for word in words)
+
+        found = (o for o in options if holds(o.label, o.also, o.hint))
+        return sorted(found, key=lambda o: (not holds(o.label), not holds(o.also)))
 
     return search
 

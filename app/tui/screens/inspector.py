@@ -1,4 +1,4 @@
-"""The inspector: a request as segments, as raw JSON, and as what changed since the one before."""
+"""The inspector: a request as segments, as raw JSON, as what changed, and in figures."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from foldchat.widgets.controls.spans import Paragraph, Spans, SpanWidget
 from foldchat.widgets.plain.text import one_line
 from foldchat.widgets.transcript import Row, Transcript
 from foldchat.widgets.views.labels import DOT
+from foldchat.widgets.views.meter import Gauge, Meter, table
 from foldchat.widgets.views.request_views import SegmentList, changes
 
 from ...errors import FoldchatError
@@ -25,7 +26,7 @@ from ...replay.history import History
 from ...session.session import Request, Session
 from ...store.requests import SentInfo
 
-VIEWS = {"segments": "Segments", "json": "Raw JSON", "changes": "Changes"}
+VIEWS = {"segments": "Segments", "json": "Raw JSON", "changes": "Changes", "budget": "Budget"}
 
 
 class Page(NamedTuple):
@@ -40,10 +41,14 @@ class Page(NamedTuple):
     decisions: Sequence[Action] = ()
     request: Request | None = None
     warning: str = ""
+    gauge: Gauge | None = None
 
 
 def chat_pages(
-    session: Session, planner: Callable[[], Request], warning: str
+    session: Session,
+    planner: Callable[[], Request],
+    gauge: Callable[[Request], Gauge],
+    warning: str,
 ) -> tuple[Callable[[int], Page], int]:
     """Every request that was sent, then the next one: a page by its number, and their count."""
     sent, history = session.requests.listed(), History(session.chat.log)
@@ -53,7 +58,8 @@ def chat_pages(
         before = next((session.requests.prompt(each) for each in earlier), Prompt())
         if number < len(sent):
             return past_page(session, sent[number], history, before)
-        return _next_page(session, planner(), before, warning)
+        request = planner()
+        return _next_page(session, request, before, warning)._replace(gauge=gauge(request))
 
     return page, len(sent) + 1
 
@@ -70,7 +76,7 @@ def _next_page(session: Session, request: Request, before: Prompt, warning: str)
     plan, call = request.plan, request.call
     return Page(
         "The next request",
-        f"~{call.estimate:,} of {request.budget:,} tokens · ~{call.expected_cached:,} cached",
+        f"mode {plan.mode} · ~{call.estimate:,} tokens · ~{call.expected_cached:,} cached",
         Status(plan.after, plan.prompt),
         request.body,
         before,
@@ -136,9 +142,11 @@ class Inspector(Screen[Request | None]):
         self.page, self.view = page(self._number), "segments"
         self.header, self.tabs, self.notice = Bar(), Bar(), Paragraph()
         self.segments, self.text = _Segments(), _Text(follow=False)
+        self.meter = Meter(has_legend=True)
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, self.tabs, self.segments, self.text, self.notice, KeyBar())
+        yield from (self.header, self.tabs, self.segments, self.text)
+        yield from (self.meter, self.notice, KeyBar())
 
     def on_mount(self) -> None:
         self._show(((self._review, "warning"),) if self._review else ())
@@ -177,7 +185,7 @@ class Inspector(Screen[Request | None]):
         self.notice.show((f"Copied the body: {len(self.page.body):,} bytes.", "success"))
 
     def on_span_widget_clicked(self, event: SpanWidget.Clicked) -> None:
-        self.action_view(event.name)
+        self.action_view(event.name if event.name in VIEWS else "budget")
 
     def on_listing_highlighted(self) -> None:
         self._show_text()
@@ -201,6 +209,9 @@ class Inspector(Screen[Request | None]):
         )
         self.tabs.show(tabs, ((f"request {self._number + 1} of {self._count}", "muted"),))
         self.notice.show(*(said or ([(page.warning, "warning")] if page.warning else [])))
+        self.meter.display = bool(page.gauge) and self.view == "segments"
+        if page.gauge:
+            self.meter.show(page.gauge)
         self.segments.display = self.view == "segments"
         self.segments.show(page.status, page.decisions, page.limits)
         self._show_text()
@@ -212,6 +223,9 @@ class Inspector(Screen[Request | None]):
             rows = [Row("json", "task", (), body, "json")]
         elif self.view == "changes":
             rows = changes(self.page.before, self.page.status.prompt, self.page.limits)
+        elif self.view == "budget":
+            gauge = self.page.gauge or Gauge.of(self.page.status.prompt, self.page.limits)
+            rows = [Row("budget", "task", (), table(gauge))]
         else:
             rows = self.segments.detail()
         self.text.set_rows(rows)

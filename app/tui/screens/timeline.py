@@ -33,6 +33,7 @@ from ...session.packet import Packet
 from ...session.session import Session
 from ...usage.accounts import Totals
 from ...usage.statistics import series
+from ..chat.spending import is_folded
 from ..dialogs.picker import choose
 from .inspector import Inspector, Page, past_page
 
@@ -107,7 +108,7 @@ class Timeline(Screen[None]):
     DEFAULT_CSS = """
     Timeline { overflow: hidden; }
     Timeline Chart { height: 30%; min-height: 7; max-height: 14; margin: 0 1; }
-    Timeline Meter { height: 3; border-top: solid $foreground 15%; }
+    Timeline Meter.-legend { height: 3; border-top: solid $foreground 15%; }
     """
     BINDINGS = [
         Binding("space", "play", "Play/pause", id="timeline.play"),
@@ -130,11 +131,12 @@ class Timeline(Screen[None]):
         if not self.turns.moments:
             raise FoldchatError("The timeline starts with the first reply. There is none yet.")
         self.turn, self.playing = (0 if alone else len(self.turns.moments) - 1), alone
-        self.header, self.chart, self.meter = Bar(), Chart(), Meter()
+        self.header, self.chart, self.meter = Bar(), Chart(), Meter(has_legend=True)
+        self._total = Bar()
         self.panes = ChatPanes(wants_side=True)
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, self.panes, self.chart, self.meter, KeyBar())
+        yield from (self.header, self.panes, self.chart, self.meter, self._total, KeyBar())
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(TURN_SECONDS, self._tick, pause=not self.playing)
@@ -208,10 +210,11 @@ class Timeline(Screen[None]):
         totals = self.turns.totals(self.turn)
         budget, trigger = setup.limits.input_budget(setup.policy), call.trigger * setup.policy.fold
         gauge = Gauge.of(prompt, setup.limits, budget, call.full, trigger)
-        total = f"sent so far ~{totals.estimate:,} of ~{totals.full:,}"
+        has_folded = any(map(is_folded, calls[: self.turn + 1]))
         self.meter.show(
-            gauge._replace(tokens=call.estimate, saved=totals.bill_saved, accounts=[total])
+            gauge._replace(tokens=call.estimate, saved=totals.bill_saved, has_folded=has_folded)
         )
+        self._total.show(((f"sent so far ~{totals.estimate:,} of ~{totals.full:,}", "muted"),))
         self._show_header()
 
     def _show_header(self, doing: str = "") -> None:

@@ -17,7 +17,7 @@ from . import guide, overview
 from .notices import Notices
 
 _SHARED = """
-    pin unpin close restore undo  focus rename move merge split digest  copy export
+    pin unpin close fold restore undo  focus rename move merge split digest  copy export
     inspect timeline stats find tasks sidebar menu palette help  preset theme quit
 """
 _NOT_YET_SENT = "The agent's next call will add its new messages to this."

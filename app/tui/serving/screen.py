@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.timer import Timer
 
 from foldchat.folding.prompt.assembly import assemble
+from foldchat.folding.prompt.segments import Prompt
 from foldchat.folding.prompt.status import Status
 from foldchat.widgets.controls.bars import Bar
 from foldchat.widgets.controls.listing import Listing
@@ -23,11 +24,10 @@ from ...errors import FoldchatError
 from ...proxy.agent_chat import AgentChat, Held, Sizes
 from ...proxy.relay import Notice, Relay
 from ...proxy.upstream import Upstream
-from ...session.session import Session
+from ...session.session import Request, Session
 from ..chat.base import SessionScreen
 from ..chat.keys import bindings_for
-from ..chat.spending import Spending
-from ..commands.table import COMMANDS, key_of, usage_of
+from ..commands.table import COMMANDS, key_of, own_name, usage_of
 from . import guide, overview
 from .commands import SERVING, UNATTACHED
 from .notices import Notices
@@ -57,7 +57,7 @@ class ServeScreen(SessionScreen):
         self.composer.placeholder = "Type / for commands, such as /review on or /pin"
         self.header, self.conversations, self.meter = Bar(), Conversations(), Meter()
         self.held, self.send_line = Bar(id="held"), Paragraph(id="send-line")
-        self._guide, self._spending = Transcript(follow=False, id="guide"), Spending()
+        self._guide = Transcript(follow=False, id="guide")
         self._compared: Spans = ()
         self._redrawing: Timer | None = None
         self._is_stale = False  # whether the chosen chat has changed since it was drawn
@@ -104,6 +104,14 @@ class ServeScreen(SessionScreen):
             self.fail(FoldchatError(f"This conversation cannot be shown as it is now: {why}"))
         self._show_overview()
 
+    def gauge(self, request: Request | Prompt) -> Gauge:
+        """Here the full history is what the agent sent."""
+        gauge = super().gauge(request)
+        if isinstance(request, Prompt) or not self.chosen:
+            return gauge
+        given = self.chosen.given_size(request.plan)
+        return gauge._replace(full=request.packet.limits.estimate(given))
+
     async def leave(self) -> None:
         for chat in self.relay.chats:
             chat.refuse("foldchat has stopped.")
@@ -113,9 +121,9 @@ class ServeScreen(SessionScreen):
         self.fail(FoldchatError(_NOT_A_CHAT))
 
     def no_such_command(self, name: str) -> str:
-        if name.lower() in SERVING:
+        if own_name(name) in SERVING:
             return f"/{name} needs a conversation, and none is shown."
-        if name.lower() in COMMANDS:
+        if own_name(name) in COMMANDS:
             return f"/{name} is only for foldchat's own chats."
         return super().no_such_command(name)
 
@@ -197,15 +205,12 @@ class ServeScreen(SessionScreen):
 
     def _show_chat(self, chat: AgentChat) -> None:
         request = chat.request(None)
-        plan, call, limits = request.plan, request.call, request.packet.limits
+        plan, gauge = request.plan, self.gauge(request)
         prompt = assemble(chat.chat, chat.setup) if plan.actions else plan.prompt
         # A copy, since the relay changes the chat between two redraws.
         self.panes.show(Status(chat.chat.copy(), prompt))
-        planned = Sizes(limits.estimate(chat.given_size(plan)), call.estimate)
-        trigger = call.trigger * chat.policy.fold
-        gauge = Gauge.of(plan.prompt, limits, request.budget, planned.given, trigger)
-        self.meter.show(self._spending.added_to(gauge, chat.chat.calls))
-        self._compared = overview.compared(chat, planned)
+        self.meter.show(gauge)
+        self._compared = overview.compared(chat, Sizes(gauge.full, gauge.tokens))
 
     def _show_overview(self) -> None:
         chats, chosen = self.relay.chats, self.chosen
