@@ -16,6 +16,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_has_its_page_and_heading(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    prose = re.sub(r"`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose)
     targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
     assert not [(to, at) for to, at in targets if not to.exists() or (at and at not in anchors(to))]

@@ -27,6 +27,10 @@ class _Streaming(msgspec.Struct):
     stream: bool = False
 
 
+class _Redirected(Exception):
+    """The agent would follow with its own request, which holds what the user closed."""
+
+
 class Exchange:
     def __init__(
         self, request: web.BaseRequest, relay: Errand, upstream: Upstream, http: httpx.AsyncClient
@@ -50,6 +54,8 @@ class Exchange:
             await self._fail(413, f"The request is larger than {LARGEST_BODY // 2**20} MiB.")
         except Refused as error:
             await self._fail(400, str(error), is_told=True)
+        except _Redirected:
+            await self._fail(502, "The upstream has moved. Give --upstream its new address.")
         except _FAULTS as error:
             await self._fail(502, f"The call to {self.upstream.name} failed: {_cause(error)}.")
         except ConnectionError:
@@ -95,6 +101,8 @@ class Exchange:
             extensions={"timeout": _TIMEOUTS},
         )
         self._reply = await self.http.send(request, stream=True)
+        if is_new and self._reply.has_redirect_location:
+            raise _Redirected
         return self._reply
 
     async def _pass_back(self, chunks: AsyncIterator[bytes]) -> None:

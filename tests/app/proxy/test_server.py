@@ -244,6 +244,14 @@ async def test_a_mended_request_is_tried_once(wire, mend, sent):
     assert (reply.status_code, reply.content) == (400, b"second" if mend else b"first")
 
 
+async def test_the_agent_is_not_told_to_send_a_changed_request_elsewhere(wire):
+    wire.relay.folded = b"folded"
+    wire.mock.answers = [web.Response(status=307, headers={"location": f"{wire.mock.url}/new"})]
+    reply = await wire.agent.post("/v1/messages", content=BODY)
+    assert reply.status_code == 502 and "location" not in reply.headers
+    assert [seen.body for seen in wire.mock.seen] == [b"folded"]
+
+
 async def test_a_held_request_is_not_sent_once_its_agent_has_hung_up(wire):
     wire.relay.is_reviewing = True
     asking = asyncio.create_task(wire.agent.post("/v1/messages", content=BODY))
