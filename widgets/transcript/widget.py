@@ -66,6 +66,11 @@ class Transcript(Widget, can_focus=True):
         self._tail_timer: Timer | None = None
         self._drag_timer: Timer | None = None
 
+    @property
+    def cursor_in_view(self) -> str:
+        """The cursor's key, unless the reader has scrolled on and forgotten it."""
+        return "" if self._visible_cursor() is None else self.cursor or ""
+
     def set_rows(self, rows: Sequence[Row]) -> None:
         """Replace the rows. The view stays on the same line of the same key, or at the end."""
         opened, self._opened = self._opened, None

@@ -128,8 +128,8 @@ class Preview:
         return is_undecided and any(os.path.exists(services.folder / n) for n in _PROJECT_MARKS)
 
     def _while_busy(self) -> Spans:
-        waiting = len(self._sender.waiting)
-        queue = f"{plural(waiting, 'message')} queued" if waiting else "Enter queues your next one"
+        has_tools = self._screen.session.tools != "off" and not self._sender.is_running_command
+        queue = "Enter sends with the next step" if has_tools else "Enter queues your next one"
         steps = send_line.steps_so_far(self._screen.session.chat)
         what = f"the run · {plural(steps, 'step')} so far" if steps else "the reply"
         what = "the command" if self._sender.is_running_command else what

@@ -55,12 +55,14 @@ class ChatScreen(SessionScreen):
         self.composer.placeholder = PLACEHOLDER
         self.outputs = Outputs()
         self.sender = Sender(self)
+        self.composer.take_back = self.sender.take_back
         self.saver = Saver(self, lambda: self.sender.unsent(self.composer.draft))
         self.preview = Preview(self, self.sender, self.notice)
         self._draft_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.preview.header, self.panes, self.outputs, self.notice, self.composer)
+        yield from (self.preview.header, self.panes, self.outputs, self.sender.waiting_list)
+        yield from (self.notice, self.composer)
         yield from (self.preview.send_line, self.preview.meter, self.key_bar)
 
     def on_mount(self) -> None:
@@ -117,7 +119,15 @@ class ChatScreen(SessionScreen):
             self.plan_again()
             await session.services.client.warm(session.model.target)
 
+        async def start_servers() -> None:
+            offers = self.session.offers
+            if warning := await self.session.start_servers():
+                self.tell((warning, "warning"), lasting=True)
+            if self.session.offers != offers:
+                self.show()
+
         self.work(prepare, "model")
+        self.work(start_servers, "servers")
 
     def plan_again(self) -> None:
         self.preview.draft_changed()

@@ -69,7 +69,7 @@ async def rewind(ui: ChatContext, typed: str) -> str:
 
     session, chat = ui.session, ui.session.chat
     _refuse_a_run(ui)
-    selected = Ref((ui.panes.transcript.cursor or "").partition(":")[0])
+    selected = Ref(ui.panes.transcript.cursor_in_view.partition(":")[0])
     if not (ref := Ref(typed or OWN.of_row(chat, selected) or _request(chat, len(chat.messages)))):
         raise FoldchatError("There is no message of yours to rewind to.")
     standing, ran = file_edits.standing(chat, ref.number), file_edits.commands(chat, ref.number)

@@ -44,7 +44,8 @@ async def inspect(ui: Console) -> None:
     session, typed = ui.session, ui.composer.draft
     await session.services.describe(session.model)
     await session.disk.look(session.chat)
-    draft, warnings = None, list[str]()
+    failed = await session.start_servers()
+    draft, warnings = None, [failed] if failed else []
     if is_only_commands(typed.text):
         warnings.append("A command alone calls no model. Its output goes with your next message.")
     elif typed.text.strip() and usage_of(ui, typed.text) is None:

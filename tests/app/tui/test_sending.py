@@ -66,7 +66,7 @@ async def test_escape_stops_a_reply_and_keeps_it_and_what_was_queued(ready):
         await ui.enter("first")
         await ui.sees("So far")
         await ui.type("second\rthird")
-        await ui.sees("1 message queued")
+        await ui.sees("waiting  second")
         await ui.press("escape")
         await ui.sees("stopped by you")
         assert said(ui.chat) == [("first", ""), ("So far", "stopped")]
