@@ -79,6 +79,8 @@ class Turn:
         """Calls the model until it has answered. With no draft, it sends the chat as it stands."""
         session = self._session
         await session.services.describe(session.model)
+        if warning := await session.start_servers(self._listener.status):
+            self._listener.warn(warning)
         unfolding: str | None = None
         why = ""
         while request := await self._approved(draft, unfolding, why):

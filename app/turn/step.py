@@ -98,7 +98,9 @@ class Step:
         if acts(call) and (self._is_steered or self._listener.is_steered):
             raise Steered
         self._begin()
-        part = await run_tool(call, self._session.tools, means)
+        part = await run_tool(
+            call, self._session.tools, means._replace(offers=self._session.offers)
+        )
         seconds = time.monotonic() - self._began
         if seconds >= LONG_SECONDS and part.outcome != "declined":
             part = replace(part, summary=f"{part.summary} · {duration(seconds)}")
