@@ -10,6 +10,8 @@ LONG_SECONDS = 3  # from which a call's time is told
 _LONGEST = 160
 _TAG = re.compile(r"</?[\w -]+>")
 
+UNASKED = "ran unasked"  # in the summary of a command that is always allowed
+
 
 def name_of(part: Part) -> str:
     """One line on an attachment or a step. A step of an imported chat has no summary."""

@@ -7,7 +7,7 @@ from foldchat.folding.prompt.assembly import shortened
 from foldchat.folding.prompt.status import WHY_OUT, Status
 
 from ..controls.spans import Span, Spans
-from ..plain.steps import call_text, duration, hunks, name_of
+from ..plain.steps import UNASKED, call_text, duration, hunks, name_of
 from ..plain.text import inert, one_line, plural
 from ..transcript import Row
 from ..transcript.layout import text_width
@@ -40,7 +40,9 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
         return row(f"{ref}:{name}", head, body, syntax)
 
     name, glyph = name_of(part), outcome_sign(status, ref)
-    head: Spans = (arrow, glyph, (f" {ref} ", "muted"), (name, "soft"))
+    before, mark, after = name.rpartition(f" · {UNASKED}")
+    lead = f"{UNASKED}: " if mark else ""  # a long command's end is cut off
+    head: Spans = (arrow, glyph, (f" {ref} {lead}", "muted"), (before + after, "soft"))
     if part.outcome in ("declined", "stopped") and part.outcome not in name:
         head += (DOT, (part.outcome, glyph[1]))
     if glyph == UNDONE:

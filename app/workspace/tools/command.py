@@ -1,6 +1,7 @@
 """The tool that runs a command."""
 
 from foldchat.folding.log.events import Part
+from foldchat.widgets.plain.steps import UNASKED
 
 from ...errors import FoldchatError
 from ..commands import shell
@@ -42,5 +43,5 @@ class RunCommand(Tool):
             await require(means.ask, question, "the command was not run")
         ran = await shell.execute(self.command, means.gate, FOR_A_MODEL, means.so_far)
         brief = f"stopped {ran.stopped}" if ran.stopped else f"exit {ran.status}"
-        brief += " · ran unasked" * is_unasked
+        brief += f" · {UNASKED}" * is_unasked
         return self.result(ran.text, brief, "failed" if ran.stopped or ran.status else "")

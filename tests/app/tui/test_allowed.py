@@ -18,7 +18,7 @@ def run(command):
 
 async def test_p_allows_until_it_is_removed(home, server, tmp_path):
     configure(home, server, 'tools = "edit"')
-    server.queue(run("echo one"), run("echo two"), reply("Both ran."), run("echo three"))
+    server.queue(run("echo one"), run("echo" + " two" * 30), reply("Both ran."), run("echo three"))
     async with running(size=(80, 24), folder=tmp_path) as ui:
         await ui.enter("Go")
         await ui.sees("p  Always allow `echo …` in this project")
@@ -26,7 +26,7 @@ async def test_p_allows_until_it_is_removed(home, server, tmp_path):
         below_title = ui.text.partition("Run this command?")[2].split("\n")[1]
         assert "──" not in below_title
         await ui.press("p")
-        await ui.sees("Both ran.", "echo two · exit 0 · ran unasked")
+        await ui.sees("Both ran.", "ran unasked: echo two two")
         await ui.enter("/allowed")
         await ui.sees("echo …", "this project")
         await ui.press("enter")
