@@ -63,8 +63,8 @@ STOPPED = "A step did not go as scripted, so the story ends here. *foldchat demo
 ENDING = (
     "*Saved {saved} of the whole bill:* {paid}, where full history would cost {unfolded}. That is "
     "{calls} calls at example prices, with replies and cache misses.\n"
-    "Next: *foldchat* starts a chat of your own, and *foldchat replay FILE* tells what folding "
-    "would save on an old one. Or look around here: *Ctrl+R* shows what was sent."
+    "Next: *foldchat* starts your own chat, and *foldchat replay FILE* measures an old one. Or "
+    "stay, and press *Ctrl+R* to see what was sent."
 )
 
 _FIX = "    return [value for value in values if value != -999]\n"
@@ -83,7 +83,7 @@ _COLD = Turn(
             _run("unittest"),
             asking="The model has read the code and the logs, a row for each call. A command "
             "waits for your yes. The demo answers *a* for you: yes to all.",
-            after="The test really ran, and it *fails*: see the last row.",
+            after="The test really ran, in a temporary folder. It *fails*: its row says exit 1.",
             fails=True,
         ),
         Step(
@@ -152,15 +152,14 @@ _WEATHER = Turn(
 )
 _RETURN = Turn(
     "Back to the Ridge average: note the iced sensor in FORMAT.md.",
-    "Now back to the first task, which is folded. You only have to name it: see the *on send* "
-    "line.",
+    "Now back to the first task. Just name it: the *on send* line says what comes back.",
     (
         Step("", _edit("FORMAT.md", "the ground\n", "the ground; -999 if the sensor is iced\n")),
         _done(
             "`FORMAT.md` now says that -999 means an iced sensor, the value that `column` skips.",
             "Ridge average",
             "FORMAT.md documents -999.",
-            after="The task came back, but not its folded logs. The request was *{sent}* tokens, "
+            after="The first task is active again. The request was *{sent}* tokens, "
             "where full history is *{full}*.",
         ),
     ),

@@ -68,6 +68,8 @@ class _Caption(VerticalGroup):
         if action in _KEYS.values() and not (self._is_choosing and event.key == "enter"):
             event.stop().prevent_default()
             self._demo.action_command(action)
+        elif event.key == "left":  # in review it would turn back, and Right could not return
+            event.stop().prevent_default()
 
     def on_span_widget_clicked(self, event: SpanWidget.Clicked) -> None:
         event.stop()
@@ -162,8 +164,9 @@ class DemoScreen(ChatScreen):
             self.session.services.settings.save(review=True)
         self.client.reply.set_result(step)
         await self._run_on(step)
-        last = next(m for m in reversed(self.session.chat.messages) if m.role == "assistant")
-        if {part.outcome for part in last.parts} - {""} != ({"failed"} if step.fails else set()):
+        replies = [m for m in self.session.chat.messages if m.role == "assistant"]
+        outcomes = [part.outcome for reply in replies[-1:] for part in reply.parts if part.outcome]
+        if outcomes != ["failed"] * step.fails:
             raise _OffScriptError
         if step.after:
             await self._say(step.after)

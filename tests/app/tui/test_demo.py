@@ -24,16 +24,15 @@ async def step(ui, *seen):
     await ui.sees(*seen)
 
 
-async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp_path, home):
+async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp_path):
     (project := tmp_path / "mine").mkdir()
-    at_home = set(home.rglob("*"))
     async with running(size=(80, 24), folder=project, first=paused) as ui:
         session, chat = ui.main.session, ui.chat
         folder = session.services.folder
         assert session.policy == Policy()
         await ui.sees("replies are scripted", "Ridge averaged")
         await step(ui, "Run this command?", "yes to all")
-        await step(ui, "it fails", "exit 1")
+        await step(ui, "It fails", "exit 1")
         await step(ui, "Make this edit?", "behind its diff", "-    return values")
         assert "-999" not in (folder / "readings.py").read_text()
         await step(ui, "The test passes", "exit 0")
@@ -48,7 +47,7 @@ async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp
         marked = {mark: chat.message(r.number).parts[r.part].text for r, mark in chat.marks.items()}
         assert "heartbeat" in marked["closed"] and "# The logs" in marked["pinned"]
         await step(ui, "back to the first task", "returns to t1", "restores")
-        await step(ui, "The task came back")
+        await step(ui, "is active again")
         assert chat.tasks.current == 1
         await step(ui, "the end", "of the whole bill", "Next: foldchat", "what was sent.")
         totals = Totals.of(chat.calls)
@@ -58,7 +57,8 @@ async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp
         await ui.enter("/export demo.md")
         await until((project / "demo.md").exists)
     assert not folder.exists()
-    assert set(home.rglob("*")) - at_home <= {project / "demo.md"}
+    assert session.services.chats.database.path is None
+    assert [path.name for path in project.iterdir()] == ["demo.md"]
 
 
 async def test_the_demo_plays_until_the_user_writes_and_then_goes_on():
