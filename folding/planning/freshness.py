@@ -64,14 +64,14 @@ def _stale_reads(chat: Chat, changes: Sequence[Change], prompt: Prompt) -> Itera
     paths = {part.seen.path for part in parts if part.seen}
     for change in changes:
         seen = chat.message(change.message).parts[change.part].seen
-        if seen and seen.path in paths and not _is_users_edit(chat, seen.path, change.message):
+        if seen and seen.path in paths and not _is_undone(chat, seen.path, change.message):
             yield change
 
 
-def _is_users_edit(chat: Chat, path: str, after: int) -> bool:
-    """Whether the model is told already that the user has applied or undone something there."""
+def _is_undone(chat: Chat, path: str, after: int) -> bool:
+    """Whether the model is told to read it again anyway, since the user undid a step's edit."""
     later = (event for at, events in chat.edited.items() if at > after for event in events)
-    return any(event.edit.path == path for event in later)
+    return any(event.edit.path == path and event.source.part for event in later)
 
 
 def _is_told(chat: Chat, change: Change) -> bool:

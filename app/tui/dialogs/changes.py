@@ -29,8 +29,8 @@ class Changes(Dialog):
     """
     BINDINGS = [
         Binding("tab", "file(1)", "Next file", id="changes.next"),
-        Binding("shift+tab", "file(-1)", "Previous", id="changes.previous"),
-        Binding("space", "page", "Page down", id="changes.page"),
+        Binding("shift+tab", "file(-1)", show=False, id="changes.previous"),
+        Binding("space", "page", "Page", id="changes.page"),
         Binding("escape", "back", "Back", id="dialog.cancel"),
     ]
 
@@ -68,7 +68,7 @@ class Changes(Dialog):
 
 class Rewinding(Changes):
     BINDINGS = [
-        Binding("y", "answer('yes')", "Rewind", id="dialog.yes"),
+        Binding("y", "answer('yes')", "Yes, rewind", id="dialog.yes"),
         Binding("n", "back", show=False, id="dialog.no"),
         Binding("escape", "back", "Cancel", id="dialog.cancel"),
     ]
@@ -85,16 +85,16 @@ def _commands(ran: Sequence[tuple[Ref, str]], caveat: str) -> Iterator[Row]:
     for ref, text in ran:
         refs.setdefault(one_line(text), []).append(ref)
     if refs:
-        yield Row("ran", "task", ((caveat, "warning"),), tight=True)
+        yield Row("ran", "note", ((caveat, "warning"),), tight=True)
     for number, (text, own) in enumerate(refs.items(), 1):
         more = f" and {len(own) - 1} more" if len(own) > 1 else ""
         head = ((f"  {text}", "soft"), DOT, (f"{own[0]}{more}", "muted"))
-        yield Row(f"ran {number}", "task", head, tight=number < len(refs))
+        yield Row(f"ran {number}", "note", head, tight=number < len(refs))
 
 
 def _listed(files: "Sequence[FileDiff]") -> Iterator[Row]:
     for file in files if len(files) > 1 else ():
-        yield Row(f"listed {file.name}", "task", _head(file, ""), tight=file is not files[-1])
+        yield Row(f"listed {file.name}", "note", _head(file, ""), tight=file is not files[-1])
 
 
 def _diff(file: "FileDiff") -> Row:

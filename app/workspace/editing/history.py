@@ -90,7 +90,7 @@ def _loaded(name: str, own: Sequence[Reversal], gate: Gate) -> TextFile:
 
 def _without(own: Sequence[Reversal], file: TextFile, gate: Gate) -> tuple[TextFile, list[Action]]:
     """The file with these edits put back, and the record of that."""
-    actions = []
+    actions: list[Action] = []
     for count in range(len(own), 0, -1):
         last = own[count - 1]
         try:

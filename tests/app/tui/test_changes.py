@@ -118,6 +118,29 @@ async def test_rewind_waits_for_a_run_and_its_fork_knows_of_a_later_revert(ready
         assert ui.chat.reverted == {"m2.1"} and path.read_text() == TEXT
 
 
+async def test_plain_rewind_takes_the_selected_row_and_undo_makes_the_edits_again(ready, path):
+    async with running(folder=path.parent) as ui:
+        await two_turns(ui, ready)
+        await ui.say("more", ready, "`b.py`:\n```py\nb = 1\n```")
+        await ui.enter("/apply")
+        await ui.sees("Make this edit?")
+        await until(lambda: ui.app.screen.is_ready)
+        await ui.press("y")
+        await ui.sees("Created b.py")
+        edited = {each.name: each.read_text() for each in path.parent.iterdir()}
+        ui.main.panes.reveal("m2")
+        await ui.enter("/rewind")
+        await ui.sees("Rewind to m1?", "3 files")
+        await ui.press("y")
+        await ui.sees("a fork of work")
+        assert [each.read_text() for each in path.parent.iterdir()] == [TEXT]
+    async with running(folder=path.parent) as ui:
+        for _ in range(3):
+            await ui.do("/undo")
+        del edited["b.py"]
+        assert {each.name: each.read_text() for each in path.parent.iterdir()} == edited
+
+
 async def test_the_model_is_told_once_of_a_change_and_the_prompt_only_grows(ready, path):
     command = tool_call("run_command", command="echo more >> io.py")
     async with running(folder=path.parent) as ui:
