@@ -41,8 +41,10 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
 
     name, glyph = name_of(part), outcome_sign(status, ref)
     before, mark, after = name.rpartition(f" · {UNASKED}")
-    lead = f"{UNASKED}: " if mark else ""  # a long command's end is cut off
-    head: Spans = (arrow, glyph, (f" {ref} {lead}", "muted"), (before + after, "soft"))
+    lead = f"{UNASKED}: " if mark else ""
+    title, dot, facts = (before + after).partition(" · ")  # apart, so only the title gives way
+    head: Spans = (arrow, glyph, (f" {ref} {lead}", "muted"), (title, "soft path"))
+    head += ((dot + facts, "soft"),) if dot else ()
     if part.outcome in ("declined", "stopped") and part.outcome not in name:
         head += (DOT, (part.outcome, glyph[1]))
     if glyph == UNDONE:
