@@ -8,7 +8,6 @@ depends only on what a fold or the user changed, so between folds the prompt onl
 import math
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -132,15 +131,6 @@ def hidden_size(chat: Chat, prompt: Prompt) -> int:
         replies = (s.ref for s in prompt.segments if s.role == "assistant" and s.ref.kind == "m")
         tokens += sum(chat.message(ref.number).hidden for ref in replies if not ref.part)
     return tokens
-
-
-def server_sizes(prompt: Prompt) -> Counter[str]:
-    """The tokens of each MCP server's definitions."""
-    sizes = Counter[str]()
-    for segment in takewhile(lambda segment: segment.section == "tools", prompt.segments):
-        if server := _SERVER.match(segment.ref):
-            sizes[server[1]] += segment.tokens
-    return sizes
 
 
 def _gaps(chat: Chat, gone: set[int]) -> int:

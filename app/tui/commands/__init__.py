@@ -4,4 +4,4 @@ Slash commands, keys, the palette, a row's menu, completion and help are all mad
 """
 
 # Importing these fills the table, in the order in which help lists it.
-from . import control, releasing, project, replies, changes, views, chats, settings  # noqa: F401  # isort: skip
+from . import control, releasing, project, mcp, replies, changes, views, chats, settings  # noqa: F401  # isort: skip

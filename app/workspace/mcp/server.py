@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 LAST_LINES, LONGEST_REASON = 2, 300
 PIECE = 1 << 16
+LONGEST_RESULT = 100_000  # characters: a model cannot filter it, as it can a command's output
 
 
 class Server:
@@ -145,8 +146,11 @@ class Server:
         return one_line(" ".join(lines[-LAST_LINES:]))[-LONGEST_REASON:]
 
     def _plain(self, text: str) -> str:
-        """With no escape sequences, and within the size limit of a command's output."""
-        output, data = Output(), self._gate.without_keys(text).encode(errors="replace")
-        for start in range(0, len(data), PIECE):
-            output.feed(data[start : start + PIECE])
+        """With no escape sequences, and within the size limit."""
+        text, output = self._gate.without_keys(text), Output()
+        if len(text) > LONGEST_RESULT:
+            # Half a secret would not be known for one.
+            start = self._gate.mask(text[: LONGEST_RESULT + PIECE])[:LONGEST_RESULT]
+            text = f"{start}\n[... cut: the result has {len(text):,} characters. Ask for less.]"
+        output.feed(text.encode(errors="replace"))
         return output.printed().text().removesuffix("\n")
