@@ -29,13 +29,13 @@ _ALIASES = {
     "match": "bold reverse warning",
 }
 # How far text is blended into the background.
-_FADES = {"soft": 0.16, "muted": 0.3, "faint": 0.66, "faded": 0.42}
+_FADES = {"soft": 0.12, "muted": 0.25, "faint": 0.66, "faded": 0.42}
 # The tone that is blended into the background, and how much of it.
 _FILLS = {
     "code": ("foreground", 0.05),
     "bar": ("foreground", 0.11),
     "user": ("primary", 0.11),
-    "cursor": ("accent", 0.2),
+    "cursor": ("accent", 0.18),
     "selected": ("primary", 0.38),
 }
 # On a dark and a light background. A terminal of 256 colours rounds a paler tint to black or white.

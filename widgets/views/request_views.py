@@ -112,7 +112,7 @@ class SegmentList(Listing):
             return Entry(left, (signed(action.change),))
         if segment := self._sent.get(key):
             glyph = ("■", SECTIONS[segment.section][1] if segment.section in SECTIONS else "faint")
-            text = self._name(segment.ref) or one_line(_whole(segment)[:300])
+            text = self._part_name(segment.ref) or one_line(_whole(segment)[:300])
             role = "tool" if segment.call else "" if segment.section == "tools" else segment.role
             who = "client" if self._is_instruction(segment.ref) else role
             return self._row(glyph, segment.ref, who, segment.reason, text, segment.tokens)
@@ -131,7 +131,7 @@ class SegmentList(Listing):
         left += (("  ", ""), (text, "muted path" if Ref(ref).part else "muted"))
         return Entry(left, ((f"{round(tokens * self._limits.ratio):>7,}", ""),))
 
-    def _name(self, ref: Ref) -> str:
+    def _part_name(self, ref: Ref) -> str:
         """Of a step or an attachment."""
         chat = self._status.chat
         is_part = ref.kind == "m" and ref.part and chat.has(ref)
