@@ -178,7 +178,9 @@ def fold_now(chat: Chat, setup: Setup) -> Action:
     events = batch(chat.sketch(), setup, target) if chat.messages else ()
     action = _by_user("batch", first_ref(events), events, reason="you asked for it")
     if assemble(applied(chat, action), setup).tokens >= before.tokens:
-        raise NothingToFold("Nothing to fold: what is left is recent, pinned or already short.")
+        raise NothingToFold(
+            "Nothing to fold: what is left is recent, short, pinned or code in use."
+        )
     return action
 
 

@@ -1,12 +1,12 @@
 """The meter: the next request beside the model's window, in a line and as a table."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from foldchat.folding.budget import Limits
 from foldchat.folding.log.events import Called
-from foldchat.folding.prompt.assembly import server_sizes
 from foldchat.folding.prompt.segments import Prompt, Section
 
 from ..controls.spans import Span, Spans, SpanWidget, spread, width_of
@@ -39,8 +39,12 @@ class Gauge(NamedTuple):
         cls, prompt: Prompt, limits: Limits, budget: int = 0, full: int = 0, trigger: int = 0
     ) -> "Gauge":
         sections = {name: round(n * limits.ratio) for name, n in prompt.sections().items()}
-        sizes = server_sizes(prompt).most_common()
-        servers = {one_line(name): round(n * limits.ratio) for name, n in sizes}
+        sizes = Counter[str]()
+        for tool in (segment for segment in prompt.segments if segment.section == "tools"):
+            server, _, name = tool.ref.removeprefix("mcp__").partition("__")
+            if name:
+                sizes[one_line(server)] += tool.tokens
+        servers = {name: round(n * limits.ratio) for name, n in sizes.most_common()}
         tokens, window = limits.estimate(prompt.tokens), limits.window if budget else 0
         return cls(sections, servers, tokens, window, budget, full, min(trigger, budget))
 
