@@ -121,14 +121,14 @@ class Rows:
 
     def _fold(self, view: TaskView, numbers: range) -> Iterator[Row]:
         task, key = view.task, _fold_key(view.task.id, numbers)
-        words, (_, tone) = task_standing(self._status, view)
+        words, (glyph, tone) = task_standing(self._status, view)
         if task.state == "archived":
-            words, tone = "archived", "muted"
+            words, (glyph, tone) = "archived", STANDINGS["archived"]
         size = f"{view.full:,} → {view.now:,}"
         if len(numbers) < len(view.members):
             size = message_ranges(numbers)
         name = ((f"{task_ref(task.id)} ", "muted"), (title_of(task), tone), DOT)
-        state = ((words.removeprefix("part "), tone), (" ", ""), (size, "muted"))
+        state = ((f"{glyph} {words.removeprefix('part ')} ".lstrip(), tone), (size, "muted"))
         yield Row(key, "task", (self._arrow(key), *name, *state))
         if key in self._opened:
             yield from self._summary(key, task.id, numbers)

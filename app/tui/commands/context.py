@@ -51,7 +51,7 @@ class Context(Protocol):
         """Its figures and the chat's. A bare prompt stands in until a request can be planned."""
 
     async def next_draft(self) -> Draft | None:
-        """The message that ends the next request, as the inspector or the budget bar has it."""
+        """The message that ends the next request, as the inspector or the meter has it."""
 
     def keep_outputs(self, outputs: tuple[Paste, ...]) -> None:
         """Shows and stores the command output that waits for the next message."""

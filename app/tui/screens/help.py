@@ -17,18 +17,20 @@ what is sent, never what is stored, and every step can be undone.
 | In the tree | |
 |---|---|
 | ● ‖ ✓ □ | A task is active, suspended, closed or archived |
-| ? ◆ ✎ | It was guessed, filed by the model, or set by you |
 | ≡ | Folded: a digest is sent in its place. Expand it for the model's notes |
 | ◎ ◌ | In focus; set aside, so that only its title is sent |
 | ★ ↺ ↩ ✕ | Pinned, restored, recalled, closed |
 | § ✕ | A rule that holds; one that no longer does. → names the rule that replaced it |
 | ▸ ▾ | Collapsed or expanded, on screen only |
 | 96/2.1k | Tokens sent now, and in full |
+
+The meter under your message is the next request, and ┊ is where the next fold is due. The \
+inspector's Budget tab has its figures.
 """
 WRITING = """\
 | Writing | |
 |---|---|
-| Enter | Send, or run a command. During a reply, queue the message |
+| Enter | Send, or run a command. During a run, the message goes with the next step |
 | Ctrl+J, Shift+Enter | New line |
 | Up, Down | Earlier messages |
 | `@path`, `@path:10-40`, `@folder/`, `@*.py` | Attach files |

@@ -50,7 +50,7 @@ async def test_keys_act_on_the_row_under_the_cursor(folded):
 
 async def test_the_mouse_alone_opens_a_fold_and_pins(folded):
     async with running(size=(120, 40)) as ui:
-        await ui.click("≡ folded")
+        await ui.click("✓ t1")
         await ui.click("folded 1,")
         await ui.click("digest · sent in their place")
         await ui.sees("notes · written by the model", "goal:")

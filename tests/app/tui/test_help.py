@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from foldchat.app.tui.chat.keys import binding_ids
@@ -25,3 +26,8 @@ def test_the_manual_names_every_key_that_can_be_remapped():
         return f"`{name}`" in KEYS or f"`/{name}" in KEYS or f"`{rest}`" in row
 
     assert [name for name in binding_ids() if not is_named(name)] == []
+
+
+def test_the_manual_has_one_row_for_each_command():
+    rows = re.findall(r"^\| `/(\w+)", KEYS.partition("## In `foldchat serve`")[0], re.MULTILINE)
+    assert sorted(rows) == sorted(COMMANDS)

@@ -96,12 +96,11 @@ async def test_the_same_text_elsewhere_is_shown_as_it_is(ready):
 async def test_a_task_is_marked_by_who_arranged_it(ready):
     async with running() as ui:
         await ui.say("Write a CSV reader", ready, "Done.")
-        assert row(ui, "t1").endswith("?")
+        await ui.sees("active · ? guessed")
         await ui.say("Make it lazy", ready, noted("Done.", "Lazy reader"))
         await ui.sees("t1 Lazy reader · active · ◆ filed by the model")
-        assert row(ui, "t1").endswith("◆")
         await ui.do("/rename t1 Mine")
-        assert row(ui, "t1 Mine").endswith("✎")
+        await ui.sees("t1 Mine · active · ✎ set by you")
 
 
 async def test_a_wrong_guess_leaves_no_task_and_the_cursor_follows_its_exchange(ready):
@@ -190,7 +189,6 @@ async def test_undo_after_a_reply_takes_back_its_filing_and_keeps_the_reply(read
 async def test_a_chat_of_short_replies_shows_its_loss(ready):
     async with running(size=(80, 24)) as ui:
         await ui.say("Is it so?", ready, noted("Yes.", "A question"))
-        await ui.sees("× full", "hidden lines took ")
         await ui.enter("/stats")
         await ui.sees("Bill saved    ~−", "taken off the saving")
 
@@ -199,7 +197,8 @@ async def test_focus_sends_one_task_until_it_is_ended(ready):
     async with running() as ui:
         await two_tasks(ui, ready)
         await ui.do("/focus t1")
-        await ui.sees("◎ focus t1", "◎ in focus", "◌ set aside")
+        await ui.sees("◎ focus t1", "◌ set aside")
+        assert "◎" in row(ui, "t1") and "◌" in row(ui, "t2")
         await ui.say("Go on")
         assert "csv work" in sent(ready) and "docker work" not in sent(ready)
         assert "Docker build" in sent(ready)

@@ -50,19 +50,19 @@ async def test_a_small_terminal_is_mostly_transcript_and_the_tree_is_a_key_away(
     async with running(size=(80, 24)) as ui:
         await ui.do("/close t1")
         await ui.press("escape")
-        await ui.sees("Tasks  ≡ t1  ● t2", "^t Tree and fold log")
+        await ui.sees("● t2", "^t Tasks")
         assert ui.main.panes.transcript.size.area > 0.6 * 80 * 24
-        await (ui.click("Tree and fold log") if way_in == "click" else ui.press(way_in))
+        await (ui.click("Tasks") if way_in == "click" else ui.press(way_in))
         await ui.sees("Fold log", "Typing goes here" if way_in == "click" else "Letters act")
         await ui.press("escape")
-        await ui.sees("Tree and fold log")
+        await until(lambda: "Fold log" not in ui.text)
 
 
 async def test_the_sidebar_follows_the_width_until_the_user_chooses(folded):
     async with running(size=(120, 24)) as ui:
         await ui.sees("Fold log")
         await ui.pilot.resize_terminal(80, 24)
-        await ui.sees("Tree and fold log")
+        await until(lambda: "Fold log" not in ui.text)
         await ui.press("ctrl+b")
         await ui.type("words")
         await ui.pilot.resize_terminal(70, 24)

@@ -61,9 +61,7 @@ def sent(server):
 async def test_a_run_reads_as_one_reply_and_its_steps_open(working, source):
     async with working(READ, LIST, edit(), reply("All done.")) as ui:
         await ui.enter("Set x to 2")
-        await ui.sees(
-            "Make this edit?", "Let me look.", "stops the run · 2 steps so far", "■ tools"
-        )
+        await ui.sees("Make this edit?", "Let me look.", "stops the run · 2 steps so far")
         assert "x = 1" in source.read_text()
         await answer(ui, "Make this edit?", "y")
         await ui.sees("All done.", "✓ m2.1 read a.py · 2 lines", "m2.1 ✓ read", "-x = 1", "+x = 2")
@@ -187,7 +185,7 @@ async def test_a_project_offers_tools_and_the_picker_sets_them(ready, source):
         await ui.click("/tools")
         await ui.sees("misses the cache", "once you agree")
         await ui.press("down", "enter")
-        await ui.sees("tools read", "■ tools")
+        await ui.sees("tools read")
         assert "This folder is a project" not in ui.text
         await ui.say("Hello", ready, "Hi.")
         assert "edit_file" not in [tool["function"]["name"] for tool in sent(ready)["tools"]]

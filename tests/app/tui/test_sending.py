@@ -24,7 +24,7 @@ async def test_a_finished_task_folds_and_comes_back(ready):
         await ui.sees("on send: returns to t1 · restores t1 (+", "suspends t2")
         await ui.say("")
         assert shown(CSV_CHAT[0][1]) in sent(ready)
-        await ui.sees("↺ restored")
+        await ui.sees("↺ ", "restored t1")
 
 
 async def test_the_bar_follows_the_draft_and_then_reports_usage(home, server):
@@ -36,7 +36,11 @@ async def test_the_bar_follows_the_draft_and_then_reports_usage(home, server):
         await until(lambda: ui.main.preview.meter.gauge.tokens > empty + 50)
         server.queue(reply("Yes.", usage=tokens(70, 5, 30)))
         await ui.say("")
-        await ui.sees("last call 70 in, 30 cached, 5 out, $0.0080", "chat $0.0080")
+        await ui.sees("$0.0080")
+        await ui.press("ctrl+r")
+        await ui.opens("Inspector")
+        await ui.press("4")
+        await ui.sees("70 in, 30 cached, 5 out, $0.0080", "$0.0080, saved")
 
 
 async def test_an_error_names_its_cause_and_keeps_the_draft(ready):

@@ -265,7 +265,7 @@ async def test_the_views_work_on_each_protocol(protocol, shape):
         await ui.press("2", "3", "left")
         assert json.loads(ui.app.screen.page.body) == json.loads(ui.sent)
         await ui.press("escape", "ctrl+l")
-        await ui.sees("request 6 of 6", f"of {ui.main.meter.gauge.budget:,}")
+        await ui.sees("request 6 of 6", f"of {ui.main.meter.gauge.window:,}")
         await ui.press("escape")
         await ui.enter("/stats")
         await ui.opens("StatsScreen")

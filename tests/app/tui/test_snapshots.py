@@ -29,7 +29,7 @@ async def test_a_chat_and_its_inspector(ready):
         await ui.say("Read names.txt", ready, "Open it as **UTF-8**.")
         await ui.do("/pin m2")
         await ui.press("escape")
-        await ui.sees("■ pins")
+        await ui.sees("★ pinned", "t1 will fold")
         assert ui.chat.marks == {"m2": "pinned"} and ui.chat.tasks.of_messages == [1, 1, 2, 2]
         check(ui, "chat")
         await ui.press("ctrl+r")

@@ -31,7 +31,7 @@ def test_keys_typed_during_the_start_arrive_and_a_reply_cannot_drive_the_termina
 def test_no_color_leaves_only_greys(folded):
     environment = {"NO_COLOR": "1", "COLORTERM": "truecolor"}
     with Terminal([*FOLDCHAT, "--continue"], env=environment) as terminal:
-        terminal.expect("folds near")
+        terminal.expect("┊")
     colours = re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.output)
     assert colours and all(red == green == blue for red, green, blue in colours)
 
