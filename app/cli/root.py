@@ -4,10 +4,8 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from pkgutil import resolve_name
 
 import click
-from click.shell_completion import get_completion_class
 
 from foldchat.widgets.plain.text import inert
 
@@ -55,6 +53,8 @@ class Root(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        from pkgutil import resolve_name
+
         gc.enable()
         command: click.Command = resolve_name(f"{__package__}.{COMMANDS[cmd_name]}")
         return command
@@ -125,6 +125,8 @@ def _fail(message: str, status: int = 1) -> int:
 @click.pass_context
 def completion_command(context: click.Context, shell: str) -> None:
     """Print the completion script for a shell."""
+    from click.shell_completion import get_completion_class
+
     completer = get_completion_class(shell)
     assert completer
     click.echo(

@@ -156,9 +156,24 @@ class Chat:
         if action.kind in ("revert", "undo_edit") and not is_undone:
             self.reverted.add(action.ref)
         for event in action.events:
+            if type(event) is e.Message and not is_undone:
+                self._add(event)
+                continue
             if not is_undone:
                 self._apply(event, action.by)
             self._reserve_id(event)
+
+    def _add(self, message: e.Message) -> None:
+        """Most of a log is messages, so they skip the sorting that other events go through."""
+        if message.is_reread:
+            self.folds.regret(self.messages.rounds)
+        self.tasks.take(message, self.messages.turns, message.role == "user" and bool(self.focus))
+        self.messages.add(message)
+        self.folds.live[message.id] = None
+        last = self.calls[-1] if self.calls and message.role == "assistant" else None
+        if last and last.purpose == "replay" and not last.written:
+            calls = sum(len(part.call.arguments) // 4 for part in message.parts if part.call)
+            self.calls[-1] = replace(last, written=message.parts[0].tokens + calls)
 
     def _reserve_id(self, event: e.Event) -> None:
         # The id of an undone task or rule is not given out again: later actions may name it.
@@ -185,15 +200,7 @@ class Chat:
             self.edition = object()
         match event:
             case e.Message():
-                if event.is_reread:
-                    self.folds.regret(self.messages.rounds)
-                self.tasks.take(event, turn, bool(self.focus))
-                self.messages.add(event)
-                self.folds.live[event.id] = None
-                last = self.calls[-1] if self.calls and event.role == "assistant" else None
-                if last and last.purpose == "replay" and not last.written:
-                    calls = sum(len(part.call.arguments) // 4 for part in event.parts if part.call)
-                    self.calls[-1] = replace(last, written=event.parts[0].tokens + calls)
+                self._add(event)
             case e.Called():
                 # Its own plan knows nothing of a fold by hand, or of one before a failed call.
                 is_first = event.is_turn and self.folds.is_unsent

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..effects import same_file
 from ..text.hidden import shown
 from ..text.terms import terms
 from ..text.tokens import Count
@@ -109,7 +108,8 @@ class Messages(list[Message]):
         size = 0
         for index, part in enumerate(message.parts):
             size += part.tokens
-            if part.state_tokens and part.maker and not message.is_reread:
+            has_state = part.call or part.opaque
+            if has_state and part.state_tokens and part.maker and not message.is_reread:
                 self.reasoning[part.maker] = self.reasoning.get(part.maker, 0) + part.state_tokens
             if part.sources:
                 self.sources[message.id, index] = part.sources
@@ -132,6 +132,8 @@ class Messages(list[Message]):
 
     def writers(self, path: str, after: tuple[int, int]) -> Iterator[tuple[int, int]]:
         """The later calls that changed a file, oldest first."""
+        from ..effects import same_file
+
         found = self.writes.get(path.rpartition("/")[2], ())
         found = found[bisect_left(found, (after[0], after[1] + 1)) :]
         return ((number, index) for number, index, other in found if same_file(path, other))

@@ -31,6 +31,8 @@ class Floor(App):
 Floor().run()
 """
 STARTS = 4  # in each round: the floor alone varies twofold
+LAST_WORD = "Finis"  # of each stored chat
+PLANNED = "on send"  # the line under the composer, once a draft can be sent
 RAW_MODE = "\x1b[?2004h"  # before this, the terminal itself would echo
 PAGE_UP, PAGE_DOWN, CLEAR = "\x1b[5~", "\x1b[6~", "\x15"
 
@@ -39,7 +41,9 @@ def store_chats(sizes):
     services = Services.open()
     for size in sizes:
         session = Session(services, services.chats.open(f"m{size}"))
-        session.record(*log_of(Recorded("", coding_chat(size)), session.setup))
+        messages = coding_chat(size)
+        messages[-1]["content"] += f"\n\n{LAST_WORD}"
+        session.record(*log_of(Recorded("", messages), session.setup))
         session.file.close()
 
 
@@ -119,20 +123,26 @@ def drawing(terminal, server):
     return shown_at - sent_at[0], cpu_seconds(terminal) - before
 
 
-def one_round(server, note):
-    for _ in range(STARTS):
-        chats = {"the floor": "", "a new chat": f"new-{time.monotonic()}"}
-        for name, chat in (
-            chats | {"2,000 messages": "m2000", "20,000 messages": "m20000"}
-        ).items():
-            with started(chat) as (_, seconds):
-                note(f"start: {name}, s", seconds)
+def starts(note, sizes):
+    """Typing is of little use until the chat shows and can be sent, so those are timed too."""
+    with started("") as (_, seconds):
+        note("start: the floor, s", seconds)
+    for size in (0, *sizes):
+        name = f"{size:,} messages" if size else "a new chat"
+        with started(f"m{size}" if size else f"new-{time.monotonic()}") as (terminal, seconds):
+            note(f"start: {name}, s", seconds)
+            shown_at = terminal.expect(LAST_WORD if size else "Welcome")
+            note(f"transcript shown: {name}, s", shown_at - terminal.started)
+            note(f"ready to send: {name}, s", terminal.expect(PLANNED) - terminal.started)
+
+
+def in_use(server, note, long, longest):
     with started("") as (terminal, _):
         time.sleep(1)
         note("echo: the floor", *echoes(terminal, 6))
     with started(f"new-{time.monotonic()}") as (terminal, _):
         note("echo: just after the start", *echoes(terminal, 3))
-    with started("m2000") as (terminal, _):
+    with started(f"m{long}") as (terminal, _):
         terminal.type(CLEAR)
         time.sleep(4)
         lag, cpu = drawing(terminal, server)
@@ -141,10 +151,10 @@ def one_round(server, note):
         before = cpu_seconds(terminal)
         time.sleep(5)
         note("idle CPU, %", (cpu_seconds(terminal) - before) * 20)
-        note("memory with 2,000 messages, MB", megabytes(terminal))
-    with started("m20000") as (terminal, _):
-        note("echo: just after opening 20,000 messages", *echoes(terminal, 4))
-        note("echo: holding 20,000 messages", *echoes(terminal, 6))
+        note(f"memory with {long:,} messages, MB", megabytes(terminal))
+    with started(f"m{longest}") as (terminal, _):
+        note(f"echo: just after opening {longest:,} messages", *echoes(terminal, 4))
+        note(f"echo: holding {longest:,} messages", *echoes(terminal, 6))
 
         def scroll():
             terminal.type(PAGE_UP)
@@ -160,15 +170,28 @@ def one_round(server, note):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    rounds, found = parser.parse_args().rounds, {}
+    parser.add_argument("--starts", action="store_true", help="time only the starts")
+    parser.add_argument("--sizes", type=int, nargs=2, default=(2_000, 20_000), metavar="MESSAGES")
+    options, found = parser.parse_args(), {}
+
+    def note(name, *values):
+        found.setdefault(name, []).extend(values)
+
     with tempfile.TemporaryDirectory() as home, Server() as server:
         os.environ["FOLDCHAT_HOME"] = home
         configure(Path(home), server, provider="")
-        store_chats((2_000, 20_000))
-        for _ in range(rounds):
-            one_round(server, lambda name, *values: found.setdefault(name, []).extend(values))
+        store_chats(options.sizes)
+        # Both apps get their bytecode cached, by a first start that is not counted.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{home}/bytecode")
+        starts(lambda *_: None, options.sizes)
+        for _ in range(options.rounds):
+            for _ in range(STARTS):
+                starts(note, options.sizes)
+            if not options.starts:
+                in_use(server, note, *options.sizes)
     floors = {}
-    for name, values in found.items():
+    for name, values in sorted(found.items(), key=lambda item: item[0].partition(":")[0]):
         kind = name.partition(":")[0]
         figure = quantiles(values, n=20)[-1] if kind == "echo" else median(values)
         times = f"{figure / floors.setdefault(kind, figure):.2f} x" * (kind in ("start", "echo"))
