@@ -69,7 +69,8 @@ async def test_no_saving_is_judged_until_something_has_folded(ready):
         await ui.say("Sort a list of names", ready, "Use sorted.")
         await ui.sees("nothing folded yet")
         assert "saved" not in ui.text and "× full" not in ui.text
-        tokens = ui.main.preview.meter.gauge.tokens
+        tokens = ui.main.session.request(None).call.estimate
+        await ui.sees(f"~{tokens:,} of")
         await ui.click("128,000")
         await ui.opens("Inspector")
         await ui.sees(f"~{tokens:,} of 128,000 window", "■ system")
