@@ -28,9 +28,9 @@ class Changes(Dialog):
     Changes Transcript { height: 1fr; }
     """
     BINDINGS = [
-        Binding("tab", "file(1)", "Next file", id="changes.next"),
-        Binding("shift+tab", "file(-1)", show=False, id="changes.previous"),
-        Binding("space", "page", "Page", id="changes.page"),
+        Binding("tab", "file(1)", "Next file"),
+        Binding("shift+tab", "file(-1)", show=False),
+        Binding("space", "page", "Page"),
         Binding("escape", "back", "Back", id="dialog.cancel"),
     ]
 
