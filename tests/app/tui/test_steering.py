@@ -1,14 +1,15 @@
 """Writing to the model while its run goes on."""
 
+import threading
 from contextlib import asynccontextmanager
 
 import pytest
 
 from foldchat.folding.log.chat import Chat
-from foldchat.folding.selection.rank import spared
 from tests.support.core import configure, until
 from tests.support.screen import running
 from tests.support.server import reply, status, tool_call, tool_reply
+from tests.support.talk import noted
 from tests.support.validity import results
 
 SLOW = tool_call("run_command", command="echo $((6000+42)); until [ -e go ]; do sleep .02; done")
@@ -70,8 +71,12 @@ async def test_messages_follow_the_steps_results_and_no_further_change_begins(
         assert body.index(b"Not run") < body.index(b"Stop, wrong file\\n\\nUse b.py")
 
 
-async def test_it_stays_in_the_runs_task_and_the_request_stays_in_hand(mid_run):
-    async with mid_run(*[tool_reply(READ)] * 6, reply("Done.")) as ui:
+async def test_it_stays_in_the_runs_task_and_outlasts_a_fold(mid_run, ready, home, project):
+    configure(home, ready, "window = 8000")
+    for number in range(8):
+        (project / f"{number}.txt").write_text(f"{number} a b c d e f g h\n" * 80)
+    reads = (tool_reply(tool_call("read_file", path=f"{number}.txt")) for number in range(8))
+    async with mid_run(*reads, reply("Done.")) as ui:
         await ui.enter("New topic: what is the capital of Peru?")
         ui.go()
         await ui.sees("Done.")
@@ -79,7 +84,29 @@ async def test_it_stays_in_the_runs_task_and_the_request_stays_in_hand(mid_run):
         chat = Chat(ui.main.session.file.load())
         assert set(chat.tasks.of_messages) == {1} and "Peru" not in chat.tasks[1].title
         assert [exchange.request.id for exchange in chat.messages.exchanges()] == [1]
-        assert {1, 3} <= spared(chat, 1)
+        assert {1, 3} <= chat.folds.live.keys() and 4 not in chat.folds.live
+
+
+async def test_closing_it_withholds_the_note_that_may_quote_it(mid_run):
+    async with mid_run(reply(noted("Done.", "Parser", "used b.py"))) as ui:
+        await ui.enter("Use b.py")
+        ui.go()
+        await ended(ui)
+        assert ui.chat.has_note(4)
+        await ui.do("/close m3")
+        assert not ui.chat.has_note(4)
+
+
+async def test_if_the_run_ends_first_it_is_the_next_message(mid_run):
+    last_word = threading.Event()
+    async with mid_run(reply("All done now.", held=last_word), reply("Lima.")) as ui:
+        ui.go()
+        await ui.sees("All done")
+        await ui.enter("Capital of Peru?")
+        await ui.sees("takes it back")
+        last_word.set()
+        await ui.sees("Lima.")
+        assert said(ui) == [("Capital of Peru?", False)]
 
 
 async def test_up_takes_a_waiting_message_back(mid_run, ready):
