@@ -95,7 +95,7 @@ class _DemoConfig(ConfigFile):
     def reload(self) -> bool:
         return False
 
-    def save(self, *table: str, **values: str | int | None) -> None:
+    def save(self, *table: str, **values: str | int | list[str] | None) -> None:
         given = {name: value for name, value in values.items() if value is not None}
         self.config = replace(self.config, **given)
 

@@ -28,7 +28,7 @@ from .basic import Dialog, write
 
 READING_SECONDS = 0.5  # a key that comes sooner was pressed before the question was seen
 ALONE_SECONDS = 0.3  # a letter that another follows so soon is part of a word
-LASTING_SECONDS = 0.8  # the same, for an answer that is stored
+LASTING_SECONDS = 0.8  # the same, for an answer that outlasts the question
 DRAFT_SHOWN = 25  # characters
 MARGINS = 4  # the frame and the padding
 COVERED_LINES, LOWEST_CHAT = 1, 16  # the chat's keys do not work, and need not show
@@ -140,7 +140,7 @@ class Approval(Dialog):
             if letter in self._letters and self.is_ready and not (self._is_typing or self._held):
                 value = self._letters[letter]
                 self._answers.go(str(list(self._letters).index(letter)))
-                wait = LASTING_SECONDS if value == "offer" else ALONE_SECONDS
+                wait = LASTING_SECONDS if value in ("offer", "always") else ALONE_SECONDS
                 timer = self.set_timer(wait, lambda: self.action_answer(value))
                 self._held = letter, timer
             else:
