@@ -57,4 +57,8 @@ def row(title: str, brief: str) -> str:
 
 def short(text: str) -> str:
     text = one_line(text)
-    return text if len(text) <= LONGEST_TITLE else f"{text[: LONGEST_TITLE - 1]}…"
+    if len(text) <= LONGEST_TITLE:
+        return text
+    _, slash, name = text.rpartition("/")
+    end = slash + name if slash and len(name) < LONGEST_TITLE // 2 else ""  # keeps a file's name
+    return f"{text[: LONGEST_TITLE - 1 - len(end)]}…{end}"
