@@ -30,7 +30,7 @@ async def mcp(ui: ChatContext) -> str:
     if not (servers := session.services.servers):
         return "The MCP servers are starting."
     faults = (s.said(fault) for s in servers.named.values() if (fault := servers.fault(s)))
-    text = " ".join([*faults, "Tokens are for each request. Enter restarts that server."])
+    text = "\n".join([*faults, "Tokens are for each request. Enter restarts that server."])
     chosen = await choose(ui.app, "MCP servers", list(_rows(session, servers)), text)
     if (name := (chosen or "").partition("\n")[0]) not in servers.named:
         return ""

@@ -29,7 +29,8 @@ class Connection:
 
     async def tools(self) -> dict[str, tuple[str, dict[str, Any]]]:
         """The description and the schema of each."""
-        found, cursor = {}, None
+        found: dict[str, tuple[str, dict[str, Any]]] = {}
+        cursor = None
         while self._client.server_capabilities.tools:
             page = await self._client.list_tools(cursor=cursor)
             found |= {t.name: (t.description or t.title or "", t.input_schema) for t in page.tools}

@@ -37,6 +37,6 @@ async def test_a_server_is_listed_asked_for_and_stopped_with_escape(home, server
         os.kill(int(mark.read_text()), signal.SIGKILL)
         await until(lambda: ui.main.session.services.servers.named["sample"].problem)
         await ui.enter("/mcp")
-        await ui.sees("The MCP server sample stopped", "failed · 6 tools")
+        await ui.sees("MCP server sample stopped", "failed · 6 tools")
     stopped, said = results(server.requests[-1])
     assert "was stopped" in stopped and said == "hi"
