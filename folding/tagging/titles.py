@@ -1,6 +1,6 @@
 """A task's title: the clause of its opening message that best says what is wanted.
 
-A message with no such clause gets a stand-in, which says only what kind of message it was.
+A message with no such clause gets a stand-in, which quotes it or says what kind it was.
 """
 
 import re
@@ -23,7 +23,7 @@ _EDGES = " ,.:;!?，。：；！？、-–—"
 _QUOTES = '"“”‘`*'
 _ERROR = r"\b[A-Z]\w{0,22}(?:Error|Exception)\b"
 _TROUBLE = r"(?i)error|fail|exception"
-_STAND_IN = rf"Untitled|Pasted (?:text|error|link|path|{_ERROR})|{_ERROR}: .*"
+_STAND_IN = rf"Untitled|“.*”|Pasted (?:text|error|link|path|{_ERROR})|{_ERROR}: .*"
 _LINK = r"@?https?://(?:www\.)?([\w.-]+)[!-~]*"
 _FOLDERS = r"(?a)(?<![\w.])(?:[A-Z]:|[@~.]*)[/\\]?(?:[\w.-]+[/\\]){2,}(?=\w)"
 _REFERENCE = rf"{_LINK}|(?a:@[\w./-]+|[\w:~.-]*[/\\][\w./\\-]+|[\w-]+(?:\.[\w-]+)+)"
@@ -132,12 +132,19 @@ def _reports(clause: str) -> bool:
     return any(cues.find(cue, cues.plain(clause)) for cue in ("trouble", "forbidding"))
 
 
-def _cut(text: str) -> str:
-    room = sum(total < WIDTH for total in accumulate(map(_width, text)))
+def _cut(text: str, width: int = WIDTH) -> str:
+    room = sum(total < width for total in accumulate(map(_width, text)))
     cut = re.sub(r"(?<=.{12})(?<![!-~])[!-~]*$", "", text[: room + 1])[:room].rstrip(_EDGES)
     while (found := cues.find("dangling", _aligned(cut))) and found.start():
         cut = cut[: found.start()].rstrip(_EDGES)
     return cut + "…"
+
+
+def _quoted(sentence: str) -> str:
+    said = ", ".join(_clauses(sentence)).strip(_EDGES)
+    if not any(map(str.isalpha, said)):
+        return "Untitled"
+    return f"“{said if _fits(f'“{said}”') else _cut(said, WIDTH - 2)}”"
 
 
 def _stand_in(text: str, own: list[str]) -> str:
@@ -147,7 +154,7 @@ def _stand_in(text: str, own: list[str]) -> str:
     if all(re.fullmatch(_REFERENCE, piece) for piece in text.split()):
         return "Pasted link" if "://" in text else "Pasted path"
     if own and len(own) >= len(text.splitlines()):
-        return "Hello" if cues.find("greeting", cues.plain(text)) else "Untitled"
+        return "Hello" if cues.find("greeting", cues.plain(text)) else _quoted(own[0])
     return "Pasted error" if re.search(_TROUBLE, text) else "Pasted text"
 
 

@@ -61,8 +61,10 @@ def test_a_title_is_a_whole_phrase_of_the_users_own(text, expected):
         ("TypeError: Cannot read properties of undefined (reading 'map')", "Pasted TypeError"),
         ("npm ERR! build failed\nA complete log can be found below", "Pasted error"),
         ("```\nx = 1\n```", "Pasted text"),
-        ("when I click on the", "Untitled"),
-        ("ok", "Untitled"),
+        ("when I click on the", "“when I click on the”"),
+        ("look around", "“look around”"),
+        ("have a look at it, we will work on that here", "“have a look at it, we will work on…”"),
+        ("ok", "“ok”"),
         ("?", "Untitled"),
     ],
 )
