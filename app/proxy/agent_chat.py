@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from foldchat.folding.codecs.blocks import Block
 from foldchat.folding.conversation import Conversation, Given
+from foldchat.folding.effects import strings_in
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Action, Configured, Marked, Message, Part
 from foldchat.folding.log.ids import message_ref
@@ -177,16 +178,22 @@ class AgentChat(Session):
             return Conversation.sync(self, given, replays=False)
 
     def _closed_again(self, before: Chat, start: int, draft: Draft | None) -> Draft | None:
-        """An agent may wrap a message or join it to another, so that its mark cannot find it."""
-        closed, known = list[str](), set[str]()
+        """What a mark cannot find, since the agent has wrapped, joined or renumbered it."""
+        closed, known = set[str](), set[str]()
         for message in before.messages[start:]:
-            if not before.is_closed(message.id):
-                known.update(part.text for part in message.parts)
-            elif len(message.text) >= SHORTEST:
-                closed.append(message.text)
+            for index, part in enumerate(message.parts):
+                if not before.is_closed(message.id, index):
+                    known.add(part.call.id if part.call else _substance(part))
+                elif part.kind != "image" and len(said := _substance(part)) >= SHORTEST:
+                    closed.add(said)
+        if not closed:
+            return draft
 
         def repeats(part: Part) -> bool:
-            return not part.call and part.text not in known and any(t in part.text for t in closed)
+            said = _substance(part)
+            if part.call:
+                return part.call.id not in known and said in closed
+            return said not in known and any(each in said for each in closed)
 
         if draft and any(map(repeats, draft.parts)):
             self.add(draft)
@@ -207,3 +214,9 @@ class AgentChat(Session):
         super()._file(reply, *beside)
         if self.policy.tasks:
             self.record(*file_step(self.chat))
+
+
+def _substance(part: Part) -> str:
+    """Without spacing or a call's id, which agents change when the model changes."""
+    asked = [part.call.name, *strings_in(part.call.arguments)] if part.call else []
+    return "".join(" ".join([*asked, part.text]).split())

@@ -69,7 +69,7 @@ class Conversations:
         alike = likeness(near.chat, history) if near else 0
         if near and alike >= _confirmed(near.chat):
             return near
-        if near and alike and sender.session:
+        if near and alike and sender.is_alone:
             self._set_aside(near, alike)
             return near
         return self._begin(sender, history, near)
@@ -93,12 +93,16 @@ class Conversations:
         settings = {"agent": sender.agent, "session": sender.session, "parent": sender.parent}
         log.append(Action((*(Configured(name, v or None) for name, v in settings.items()), marks)))
         title = next((task.title for task in source.tasks.values()), "") if shared else ""
-        if near and sender.session:  # the agent has compacted it, and its summary names nothing
+        if near and sender.is_alone:  # the agent has compacted it, and its summary names nothing
             title = title or near.file.title
         fingerprint = f"serve {sender.session} {_opening(history)}"
         name = self._store.next_name().replace("chat", sender.agent)
         begun = self._opened(self._store.create(name, title, log, fingerprint))
-        begun.before = own[0] if own and sender.session else None
+        if own and sender.is_alone:
+            begun.before = own[0]
+        elif len(history) > shared + 2:  # one that only begins alike parts from it step by step
+            alike = (chat for chat in own + others if chat.marks and likeness(chat, history))
+            begun.before = max(alike, key=lambda chat: likeness(chat, history), default=None)
         return begun
 
     def _unopened(self, pattern: str) -> list[Chat]:

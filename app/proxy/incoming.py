@@ -46,6 +46,7 @@ class Sender:
     agent: str
     session: str = ""  # a hash of the id that it gives its conversation, if it gives one
     parent: str = ""  # a subagent's: its parent's session
+    is_alone: bool = False  # in its session. Many conversations may share a key for the cache
 
     @classmethod
     def of(cls, headers: Mapping[str, str], body: Json) -> "Sender":
@@ -55,9 +56,8 @@ class Sender:
         parent = headers.get("x-parent-session-id") or headers.get("x-codex-parent-thread-id", "")
         if subagent := headers.get("x-claude-code-agent-id"):
             session, parent = f"{session} {subagent}", session
-        return cls(
-            named[1] if named else "agent", *(digest(id) if id else "" for id in (session, parent))
-        )
+        session, parent = (digest(id) if id else "" for id in (session, parent))
+        return cls(named[1] if named else "agent", session, parent, any(ids[:-1]))
 
 
 class Incoming:

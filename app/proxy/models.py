@@ -16,12 +16,13 @@ from ..usage.calibration import Calibration, Size
 
 class AgentModel(Model):
     room = 0  # what the agent asks to be kept for a reply
+    squeezed = 0  # the window while a request that had too many bytes is planned again
 
     @property
     def window(self) -> tuple[int, str]:
         """No agent's instructions would fit what is assumed of a small server."""
         size, source = super().window
-        return ASSUMED_HOSTED_WINDOW if source == ASSUMED else size, source
+        return self.squeezed or (ASSUMED_HOSTED_WINDOW if source == ASSUMED else size), source
 
     def take(self, listed: ModelInfo, room: int) -> None:
         """Comes before each call."""

@@ -18,7 +18,7 @@ from foldchat.folding.log.messages import Draft
 
 from ..errors import FoldchatError
 from ..providers.catalog import Provider, Target
-from ..providers.replies import Overflow, OverOutput, StateRefused
+from ..providers.replies import Overflow, OverOutput, StateRefused, TooManyBytes
 from ..providers.transport.faults import fault
 from ..session.counter import rough_count
 from ..session.services import Services
@@ -258,9 +258,16 @@ class _Turn(Call):
                 what = packet.model.overflowed(
                     found, Size.of(packet.prompt), packet.limits.reserved
                 )
+            elif isinstance(found, TooManyBytes) and chat.policy.fold:
+                # Bytes say nothing about the model's window, so nothing is learned.
+                packet.model.squeezed = self._sizes.sent * 3 // 4 + packet.limits.reserved
+                what = "The provider refused so many bytes, so more is folded."
             else:
                 return None
-            self._plan(None)
+            try:
+                self._plan(None)
+            finally:
+                packet.model.squeezed = 0
             self._store()
             if self.body != before:
                 self._relay.notice(what, "mended", chat)

@@ -211,15 +211,31 @@ class History:
 
     def _blocks(self, chat: Chat, prompt: Prompt) -> Iterator[Block]:
         said = (s for s in prompt.segments if s.role != "system" and (s.ref or s.text != NO_REPLY))
+        new_turn = self._new_turn(chat)
         for number, group in groupby(
             said, lambda s: 0 if s.is_moved or not s.ref else s.ref.number
         ):
             segments = list(group)
             if number and segments[0].ref.kind == "m":
+                if number > chat.folds.rewritten:
+                    yield from new_turn
+                    new_turn = []
                 yield from self._in_place(chat, number, segments)
                 continue
             for segment in segments:
                 yield from self._moved(chat, segment)
+        yield from new_turn
+
+    def _new_turn(self, chat: Chat) -> list[Block]:
+        """Older Anthropic models refuse a run of tools that has lost the thinking at its start.
+
+        Once one has, a run ends wherever its past was changed, and the model thinks afresh.
+        """
+        past = self.entries[: chat.folds.rewritten] if chat.folds.refused else []
+        blocks = (block for entry in past for _, block in entry.blocks)
+        if any(b.kind == "reasoning" and b.source for b in blocks) and past[-1].is_answered:
+            return [Block("assistant", "text", NO_REPLY), Block("user", "text", CONTINUE)]
+        return []
 
     def _in_place(self, chat: Chat, number: int, segments: list[Segment]) -> Iterator[Block]:
         entry, sent = self.entries[number - 1], {s.ref.part: s for s in segments}

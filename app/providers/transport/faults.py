@@ -122,7 +122,7 @@ _BYTES = _any_of(r"(payload|body) size exceeds|(payload|entity) too large")
 _TOKENS = _any_of(r"\btokens\b")
 _STATE = _any_of(
     r"encrypted.content|thought.signature|reasoning.details",
-    r"thinking\W+blocks?|thinking\.signature|of type\W+reasoning",
+    r"thinking\W+blocks?|redacted_thinking|thinking\.signature|of type\W+reasoning",
 )
 _NEEDS_RESPONSES = _any_of(r"v1/responses|not a chat model|use the responses api")
 

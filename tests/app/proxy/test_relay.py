@@ -289,6 +289,39 @@ async def test_what_was_closed_stays_out_of_a_changed_history(start, headers, it
     assert b"heliotrope" not in await send(relay, STORY)
 
 
+@pytest.mark.parametrize("ref", ["m2", "m2.1"])
+@pytest.mark.parametrize(
+    "first, later", [(CLAUDE, CLAUDE), (PI, PI), (CLAUDE, {"session-id": "fork"})]
+)
+async def test_a_closed_step_stays_out_when_its_call_gets_another_id(start, first, later, ref):
+    def run(prefix):
+        steps = step(f"{prefix}1", SECRET, path="a") + step(f"{prefix}2", "Harmless.", path="b")
+        return talk("Read them") + steps
+
+    await send(relay := start(), run("call|"), headers=first)
+    mark(relay.chats[0], ref)
+    twin = run("twin")[:3]
+    assert await send(relay, twin, headers={"session-id": "twin"}) == body_of(twin)
+    sent = await send(relay, run("call_") + step("next"), headers=later)
+    assert b"heliotrope" not in sent and b"Harmless" in sent
+
+
+async def test_a_closed_reply_stays_out_when_it_comes_back_in_pieces(start):
+    await send(relay := start(), talk("What is the code?"), SECRET)
+    mark(relay.chats[0], "m2")
+    items = talk("What is the code?", [text(SECRET[:-2]), text(SECRET[-2:])], "Go on")
+    assert b"heliotrope" not in await send(relay, items)
+
+
+async def test_conversations_that_share_a_cache_key_are_not_taken_for_rewinds(start):
+    relay = start()
+    talks = [talk("Hello", "Hi.", word, "Yes.", "More", "Well.", "Bye") for word in "xy"]
+    for count in (3, 5, 7):
+        for items in talks:
+            await send(relay, items[:count], headers={}, prompt_cache_key="app")
+    assert sorted(stored(relay).values()) == [[m["content"] for m in t] for t in talks]
+
+
 async def test_a_first_message_that_was_closed_stays_out_when_it_is_joined_to_the_next(start):
     await send(relay := start(), talk(SECRET), headers=(headers := {"session-id": "s"}))
     mark(relay.chats[0], "m1")
@@ -402,6 +435,27 @@ async def test_refused_thinking_is_left_out_from_then_on(start):
     assert "Hmm" not in str(mended) and later == mended + step("b")
 
 
+async def test_a_model_that_wants_thinking_at_the_start_of_a_run_gets_a_new_turn(start):
+    def opens_with_thinking(body):
+        run = []
+        for item in json.loads(body)["messages"]:
+            if item["role"] == "assistant":
+                run.append(item)
+            elif "tool_result" not in str(item):
+                run = []
+        return not run or "signature" in str(run[0])
+
+    await with_secret_closed(relay := start())
+    call = await relay.prepare("anthropic", CLAUDE, body_of(items := STORY + step("a")))
+    assert not opens_with_thinking(call.body)
+    error = b"messages.3.content.0.type: Expected `thinking` or `redacted_thinking`, but found"
+    assert opens_with_thinking(call.mended(400, error))
+    for number in range(2, 5):
+        mark(relay.chats[0], f"m{number + 3}")
+        sent = await send(relay, items := items + step(f"c{number}"))
+        assert opens_with_thinking(sent) and sent.count(b"[continue]") == 1
+
+
 @pytest.mark.parametrize("protocol", ["responses", "openai"])
 async def test_refused_reasoning_is_left_out_in_the_other_protocols(start, protocol):
     function = {"name": "read", "arguments": "{}"}
@@ -431,6 +485,15 @@ async def test_a_refused_size_is_mended_from_then_on(start):
     mended = call.mended(400, b"prompt is too long: 13000 tokens > 8000 maximum")
     later = await send(start(), items + step("z"))
     assert max(count_tokens(each.decode()) for each in (mended, later)) < 8_000
+
+
+async def test_too_many_bytes_are_mended_and_leave_the_window_as_it_was(start):
+    items = talk("Read them all") + [m for n in range(12) for m in step(f"c{n}", CODE)]
+    call = await (relay := start()).prepare("anthropic", CLAUDE, body_of(items))
+    mended = call.mended(413, b'{"error": {"type": "request_too_large"}}')
+    later = json.loads(await send(relay, items + step("z")))["messages"]
+    assert len(mended) < len(body_of(items)) * 0.7 and later[:-2] == json.loads(mended)["messages"]
+    assert relay.chats[0].model.window[0] == 100_000
 
 
 # Review
