@@ -37,8 +37,9 @@ class Stage:
     async def step(self) -> None:
         told = len(self.demo.told)
         self.demo.action_step()
-        while len(self.demo.told) == told:
-            await asyncio.sleep(0.05)
+        async with asyncio.timeout(30):
+            while len(self.demo.told) == told:
+                await asyncio.sleep(0.05)
 
     async def step_to(self, words: str) -> None:
         while words not in self.demo.told[-1]:
@@ -80,10 +81,10 @@ async def stills() -> None:
         await at.save("inspector.png")
         await at.step_to("back to the first task")
         at.demo.panes.reveal("t1")
+        at.demo.panes.transcript.action_open()
+        await at.pilot.pause()
+        at.demo.panes.reveal("t1")
         await at.save("main.png")
-        await at.step_to("Next:")
-        await at.pilot.press("ctrl+l")
-        await at.save("timeline.png")
 
 
 async def proxy() -> None:

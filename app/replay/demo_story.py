@@ -159,7 +159,7 @@ _RETURN = Turn(
             "`FORMAT.md` now says that -999 means an iced sensor, the value that `column` skips.",
             "Ridge average",
             "FORMAT.md documents -999.",
-            after="The first task is active again. The request was *{sent}* tokens, "
+            after="The model took the first task up again. The request was *{sent}* tokens, "
             "where full history is *{full}*.",
         ),
     ),

@@ -174,7 +174,7 @@ class DemoScreen(ChatScreen):
     async def _run_on(self, step: story.Step) -> None:
         """Answers what the run asks, until it needs the model's next reply or has ended."""
         while self.sender.is_busy and not self.client.is_waiting:
-            screen = self.app.screen
+            screen = self.app.screen if self.app.screen.is_mounted else self
             if isinstance(screen, Approval):
                 if step.asking:
                     await self._say(step.asking, screen)

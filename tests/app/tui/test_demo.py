@@ -47,7 +47,7 @@ async def test_the_story_holds_each_beat_ends_in_a_saving_and_leaves_nothing(tmp
         marked = {mark: chat.message(r.number).parts[r.part].text for r, mark in chat.marks.items()}
         assert "heartbeat" in marked["closed"] and "# The logs" in marked["pinned"]
         await step(ui, "back to the first task", "returns to t1", "restores")
-        await step(ui, "is active again")
+        await step(ui, "up again")
         assert chat.tasks.current == 1
         await step(ui, "the end", "of the whole bill", "Next: foldchat", "what was sent.")
         totals = Totals.of(chat.calls)
