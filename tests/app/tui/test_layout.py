@@ -13,7 +13,7 @@ from tests.support.server import reply, tool_call, tool_reply
 from tests.support.talk import answer
 
 SMALL = (80, 24)
-DEEP = "src/shop/billing/accounts/receivable/monthly/reports/exports/formats/invoice.py"
+DEEP = "src/shop/billing/accounts/receivable/monthly/reports/pdf/invoice.py"
 
 
 async def chat_rows(ui):
