@@ -12,7 +12,7 @@ from typing import cast
 from agents import provider, text, working_day
 from msgspec.structs import replace
 from picture import picture
-from PIL.Image import Image
+from PIL.Image import Image, Quantize
 from textual.pilot import Pilot
 
 from foldchat.app.cli.serve import PORT
@@ -113,7 +113,7 @@ async def animation() -> None:
     images, times = [], []
     async with stage((100, 30), captions=True) as at:
         while True:
-            images.append(await at.look())
+            images.append((await at.look()).quantize(64, Quantize.FASTOCTREE))
             times.append(WORD_MS * len(at.demo.told[-1].split()))
             if at.demo.is_over:
                 break

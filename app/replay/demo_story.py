@@ -69,7 +69,7 @@ ENDING = (
 
 _FIX = "    return [value for value in values if value != -999]\n"
 _COLD = Turn(
-    "The report says that Ridge averaged far below -100 C. Find out why, and fix it.",
+    "The report says that Ridge averaged under -100 C. Find out why, and fix it.",
     "A coding chat on a made-up project. The model's replies are *scripted*. The tools, the "
     "folding and every figure are *real*.",
     (

@@ -177,6 +177,7 @@ class DemoScreen(ChatScreen):
             screen = self.app.screen if self.app.screen.is_mounted else self
             if isinstance(screen, Approval):
                 if step.asking:
+                    screen.action_move(-1)  # from "no" to the answer that the demo gives
                     await self._say(step.asking, screen)
                 await self._wait(STEP_SECONDS, lambda: screen.is_active)  # noqa: B023
                 screen.action_answer("always")
@@ -195,6 +196,7 @@ class DemoScreen(ChatScreen):
         self.session.services.settings.save(review=False)
         last = self.session.chat.messages[-1]
         results = [message_ref(last.id, n) for n, part in enumerate(last.parts) if part.call]
+        screen.set_timer(0.2, lambda: screen.segments.go(screen.segments.cursor))  # back into view
         await self._say(story.REVIEW, screen)
         for name, ref, text in (
             ("close", results[-1], story.CLOSED),
