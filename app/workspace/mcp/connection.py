@@ -73,7 +73,8 @@ async def connected(
 
 
 def is_hang_up(error: BaseException) -> bool:
-    return getattr(error, "code", None) == types.CONNECTION_CLOSED
+    """The SDK reports a session that an HTTP server has forgotten as an invalid request."""
+    return getattr(error, "code", None) in (types.CONNECTION_CLOSED, types.INVALID_REQUEST)
 
 
 def _process(server: Settings, home: Path, gate: Gate) -> StdioServerParameters:

@@ -106,19 +106,22 @@ def test_http_with_a_token_and_no_call_without_a_yes(cli, home, server, monkeypa
         try:
             url = f"url = 'http://127.0.0.1:{int(web.stdout.readline())}/mcp'\n"
             headers = "headers = { Authorization = 'Bearer ${WEB_TOKEN}' }\n"
-            configure(home, server, f"[mcp.web]\n{url}{headers}tools = ['echo']\n[mcp.bare]\n{url}")
+            only = "tools = ['echo', 'die']\n"
+            configure(home, server, f"[mcp.web]\n{url}{headers}{only}[mcp.bare]\n{url}")
             call = tool_reply(tool_call("web__echo", text="hi"))
             server.queue(call, reply("ok"), call, reply("ok"))
             dry = cli(*ASK, "--dry-run", "Go").json
             assert "bare did not start: it answered HTTP 401" in cli(*ASK, "--yes", "Go").err
             assert server.requests[-2].json == dry
             cli(*ASK, "Again")
+            server.queue(tool_reply(tool_call("web__die"), tool_call("web__echo", text="hi")))
+            assert cli(*ASK, "--yes", "Stop it").out == "ok\n"
         finally:
             web.kill()
-    assert [name for name in offered(server.requests[-1]) if "__" in name] == ["web__echo"]
-    allowed, declined = results(server.requests[-1])
+    assert [n for n in offered(server.requests[-1]) if "__" in n] == ["web__die", "web__echo"]
+    allowed, declined, died, gone = results(server.requests[-1])
+    assert "MCP server web stopped" in died and "MCP server web did not start" in gone
     assert allowed == "hi" and "declined" in declined
-    assert "web did not start" in cli(*ASK, "And now").err
 
 
 def test_no_server_outlives_a_killed_app(home, server):
