@@ -17,7 +17,9 @@ Spans = tuple[Span, ...]
 TAB = 4
 NARROW = 24
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
-_PATH = r"(?<!\S)(?P<folders>\S*[/\\])?(?P<name>(?(folders)[^\s/\\]+|\S+\.\w+))(?!\S)"
+_PATH = (
+    r"(?<!\S)(?P<folders>\S*[/\\](?:[^·]*[/\\])?)?(?P<name>(?(folders)[^\s/\\]+|\S+\.\w+))(?!\S)"
+)
 _LONGEST_PATH = 1_000
 _CLOSERS = "，。、；：！？）】》」』”’…,.;:!?)\u3099\u309a"
 _OPENERS = "（【《「『“‘("

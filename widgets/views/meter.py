@@ -83,7 +83,7 @@ def table(gauge: Gauge) -> str:
             rows.append((name, f"{size:,}"))
         if name == "tools":
             rows += [(f"└ from `{server}`", f"{n:,}") for server, n in gauge.servers.items()]
-    if (framing := gauge.tokens - sum(gauge.sections.values())) > 0:
+    if (framing := gauge.tokens - sum(gauge.sections.get(name, 0) for name in SECTIONS)) > 0:
         rows.append(("framing", f"{framing:,}"))
     rows.append(("**In all**", f"**~{gauge.tokens:,}**"))
     if gauge.window:

@@ -148,7 +148,7 @@ async def test_a_folded_task_opens_to_its_notes_and_a_closed_message_takes_its_o
         await ui.press("ctrl+t", "home", "right")
         notes = [line for line in tree(ui) if "zebra" in line or "okapi" in line]
         assert notes == ["First zebra.", "Second okapi."]
-        await ui.click("Reader · folded")
+        await ui.click("Reader · ≡ folded")
         await ui.sees("notes · written by the model", "m2  First zebra.", "m4  Second okapi.")
         await ui.press("escape")
         await ui.do("/close m1")
@@ -197,7 +197,7 @@ async def test_focus_sends_one_task_until_it_is_ended(ready):
     async with running() as ui:
         await two_tasks(ui, ready)
         await ui.do("/focus t1")
-        await ui.sees("◎ focus t1", "◌ set aside")
+        await ui.sees("◎ focus t1")
         assert "◎" in row(ui, "t1") and "◌" in row(ui, "t2")
         await ui.say("Go on")
         assert "csv work" in sent(ready) and "docker work" not in sent(ready)
@@ -209,7 +209,7 @@ async def test_focus_sends_one_task_until_it_is_ended(ready):
         await until(lambda: ui.chat.focus == 2)
         await ui.press("o")
         await until(lambda: not ui.chat.focus)
-        assert "set aside" not in ui.text
+        assert "◌" not in ui.text
 
 
 async def test_notes_can_be_turned_off_and_a_silent_model_asked_again(ready):

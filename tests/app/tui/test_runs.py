@@ -186,7 +186,7 @@ async def test_a_project_offers_tools_and_the_picker_sets_them(ready, source):
         await ui.sees("misses the cache", "once you agree")
         await ui.press("down", "enter")
         await ui.sees("tools read")
-        assert "This folder is a project" not in ui.text
+        await until(lambda: "This folder is a project" not in ui.text)
         await ui.say("Hello", ready, "Hi.")
         assert "edit_file" not in [tool["function"]["name"] for tool in sent(ready)["tools"]]
 

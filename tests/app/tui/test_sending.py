@@ -18,7 +18,7 @@ async def test_a_finished_task_folds_and_comes_back(ready):
     async with running() as ui:
         for text, answer in CSV_CHAT:
             await ui.say(text, ready, answer)
-        await ui.sees("≡ folded", "folded t1", "it is finished")
+        await ui.sees("CSV reader ≡ ", "folded t1", "it is finished")
         assert shown(CSV_CHAT[0][1]) not in sent(ready)
         await ui.type("back to the CSV reader: read it in chunks")
         await ui.sees("on send: returns to t1 · restores t1 (+", "suspends t2")

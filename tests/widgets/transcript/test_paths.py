@@ -18,6 +18,7 @@ def cut(text, width):
         (STEP, 12, "…invoice.py…"),
         ("read invoice.py · 12 lines", 12, "…invoice.py…"),
         (r"C:\work\shop\Makefile", 12, r"…\Makefile"),
+        ("edit a/my notes/old work/b.py", 16, "edit …/b.py"),
         ("run the tests again", 10, "run the t…"),
     ],
 )
