@@ -128,7 +128,7 @@ async def test_refiling_moves_neither_the_cursor_nor_what_is_being_read(ready):
         await ui.press("ctrl+t", "up", "down", "down")
 
         def view():
-            cursor = next((y, line) for y, line in enumerate(tree(ui)) if "▌" in line)
+            cursor = next((y, line.rstrip("▐")) for y, line in enumerate(tree(ui)) if "▌" in line)
             return cursor, ui.main.panes.transcript.render_line(0).text
 
         before = view()
