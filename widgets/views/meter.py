@@ -75,6 +75,11 @@ class Meter(SpanWidget):
         return [line, _legend(self.gauge, width, letters)] if height > 1 else [line]
 
 
+def is_folded(call: Called) -> bool:
+    """By a batch, or by hand."""
+    return call.folded or call.full > call.estimate
+
+
 def table(gauge: Gauge) -> str:
     """Every figure that the line has no room for, as Markdown."""
     rows = [("This request", "Tokens"), ("---", "---:")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from foldchat.folding.log.events import Called
-from foldchat.widgets.views.meter import Gauge
+from foldchat.widgets.views.meter import Gauge, is_folded
 
 from ...usage.accounts import Totals, money
 
@@ -35,11 +35,6 @@ class Spending:
             cost=money(totals.cost) if is_real and totals.cost else "",
             accounts=[*_hidden(totals), *(_spent(totals, last) if is_real else ())],
         )
-
-
-def is_folded(call: Called) -> bool:
-    """By a batch, or by hand."""
-    return call.folded or call.full > call.estimate
 
 
 def _hidden(totals: Totals) -> Iterator[tuple[str, str]]:

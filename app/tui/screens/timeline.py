@@ -23,7 +23,7 @@ from foldchat.widgets.controls.listing import Option
 from foldchat.widgets.plain.text import one_line
 from foldchat.widgets.views.chart import Chart
 from foldchat.widgets.views.labels import DOT
-from foldchat.widgets.views.meter import Gauge, Meter
+from foldchat.widgets.views.meter import Gauge, Meter, is_folded
 from foldchat.widgets.views.panes import ChatPanes
 
 from ...errors import FoldchatError
@@ -33,7 +33,6 @@ from ...session.packet import Packet
 from ...session.session import Session
 from ...usage.accounts import Totals
 from ...usage.statistics import series
-from ..chat.spending import is_folded
 from ..dialogs.picker import choose
 from .inspector import Inspector, Page, past_page
 
