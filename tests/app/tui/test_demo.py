@@ -104,7 +104,7 @@ async def test_the_timeline_shows_each_turn_as_it_was_and_changes_nothing(folded
         await ui.press("p")
         await ui.opens("Picker")
         await ui.enter("full")
-        await ui.sees("request 6 of 7 · full", "saved 0% of the bill")
+        await ui.sees("request 6 of 7 · full", "nothing folded yet")
         assert ui.main.session.file.load() == stored == ui.chat.log
 
 
