@@ -208,7 +208,7 @@ async def test_a_screen_that_opens_by_itself_waits_for_a_pause(
     first = "hello" if opened == "Inspector" else "read @.env now"
     async with running(folder=tmp_path) as ui:
         await ui.type(f"{first}\rso ")
-        await ui.sees("It opens when you pause")
+        await ui.sees("It opens when", "pause.")
         await ui.type("why close")
         await ui.opens(opened)
         assert ui.main.composer.text == "so why close"
