@@ -100,7 +100,7 @@ async def _print_calls(
 
 def _print(chat: "AgentChat | None", said: "Notice") -> None:
     """A call's line goes to stdout, and what else there is to say to stderr."""
-    whose = f"{chat.agent} {chat.file.name}: " if chat else ""
+    whose = f"{chat.file.name}: " if chat else ""
     line = one_line(f"{time.strftime('%H:%M:%S')} {whose}{said.text}")
     if said.text:
         with suppress(OSError):  # the agents go on when the reader has left

@@ -11,7 +11,16 @@ from msgspec.structs import replace
 
 from foldchat.folding.conversation import Given
 from foldchat.folding.log.chat import Chat
-from foldchat.folding.log.events import Action, Configured, Displaced, Marked, Part, Role, Switched
+from foldchat.folding.log.events import (
+    Action,
+    Configured,
+    Displaced,
+    Marked,
+    Part,
+    Rewritten,
+    Role,
+    Switched,
+)
 from foldchat.folding.log.ids import message_ref
 from foldchat.folding.log.rewinding import displaced, keys_of, rewound
 
@@ -83,7 +92,10 @@ class Conversations:
         kin = own + [chat for chat in others if _overlaps(chat, history)]
         source = max(kin, key=lambda chat: likeness(chat, history), default=Chat())
         shared = likeness(source, history)
-        log = list(map(unbilled, rewound(source, shared).log)) if shared else []
+        past = rewound(source, shared) if shared else Chat()
+        log = list(map(unbilled, past.log))
+        if shared < _confirmed(source) and (past.marks or past.undone):
+            log.append(Action((Rewritten(),)))  # its thinking may be older than the marks
         due = {key for role, parts in history[shared:] for key in keys_of(role, parts)}
         marks = Displaced({})
         for chat in kin:
@@ -170,10 +182,12 @@ def _overlaps(chat: Chat, history: Sequence[Given]) -> bool:
         return True
     if not (chat.marks or chat.displaced):
         return False
-    own = {_said(message.parts) for message in chat.messages if message.role == "assistant"}
-    replies = (_said(parts) for role, parts in history if role == "assistant")
+    own = {said for each in chat.messages if each.role == "assistant" for said in _said(each.parts)}
+    replies = (said for role, parts in history if role == "assistant" for said in _said(parts))
     return any(len(reply) > 40 and reply in own for reply in replies)
 
 
-def _said(parts: Sequence[Part]) -> str:
-    return "".join(f"{p.call.id}{p.call.arguments}" for p in parts if p.call) or parts[0].text
+def _said(parts: Sequence[Part]) -> tuple[str, str]:
+    """Without its results, which an agent may clear, and with them."""
+    asked = "".join(f"{p.call.id}{p.call.arguments}" for p in parts if p.call) or parts[0].text
+    return asked, asked + "".join(part.text for part in parts if part.call)

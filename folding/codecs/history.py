@@ -241,7 +241,11 @@ class History:
         entry, sent = self.entries[number - 1], {s.ref.part: s for s in segments}
         is_cut = 0 in sent and entry.parts[0].text not in ("", sent[0].text)
         has_spoken = False
-        for index, block in _unreasoned(entry) if number <= chat.folds.refused else entry.blocks:
+        is_parted = any(  # reasoning stands or falls with all its calls
+            block.kind == "call" and chat.is_closed(number, index) for index, block in entry.blocks
+        ) and any(block.kind == "reasoning" for _, block in entry.blocks)
+        is_refused = number <= chat.folds.refused
+        for index, block in _unreasoned(entry) if is_parted or is_refused else entry.blocks:
             segment = sent.get(index)
             if chat.is_closed(number, index):
                 continue

@@ -68,8 +68,11 @@ def _is_item(block: Block) -> bool:
 
 
 def _item(block: Block) -> Json:
+    if block.raw and block.is_edited and block.raw["type"] == "shell_call_output":
+        ended = block.content[-1] if isinstance(block.content, list) and block.content else {}
+        return block.raw | {"output": [{**ended, "stdout": block.text, "stderr": ""}]}
     if block.raw:
-        # The fields of a built-in tool have shapes of their own, which no text can stand in for.
+        # Other built-in tools have shapes of their own, which no text can stand in for.
         field = _TEXT_FIELDS.get(block.raw["type"])
         return block.raw | {field: block.text} if block.is_edited and field else block.raw
     if block.kind == "result":

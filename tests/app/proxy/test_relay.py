@@ -353,8 +353,9 @@ async def test_a_compacted_history_keeps_its_title(start):
     assert [chat.file.title for chat in relay.chats] == ["Explain the parser"] * 2
 
 
-async def test_a_compacted_history_with_no_id_keeps_its_marks(start):
-    relay, read = start(), step("call_0123456789abcdef", SECRET, path="docs/the_plans.md")
+@pytest.mark.parametrize("id", ["call_0123456789abcdef", "c1"])
+async def test_a_compacted_history_with_no_id_keeps_its_marks(start, id):
+    relay, read = start(), step(id, SECRET, path="docs/the_plans.md")
     await send(relay, talk("Read the plans") + read, headers=PI)
     mark(relay.chats[0], "m2")
     assert b"heliotrope" not in await send(
@@ -476,6 +477,25 @@ async def test_refused_reasoning_is_left_out_in_the_other_protocols(start, proto
     mended = call.mended(400, b'{"error": {"code": "invalid_encrypted_content"}}')
     assert b"sealed" not in mended and b"Fine." in mended
     assert await send(relay, items, protocol=protocol) == mended
+
+
+async def test_reasoning_goes_when_one_of_its_calls_is_closed(start):
+    call = {"type": "function_call", "id": "bound", "name": "read", "arguments": "{}"}
+    items = [*talk("Read both"), {"type": "reasoning", "id": "bound", "summary": [text(SECRET)]}]
+    items += [call | {"call_id": id} for id in "ab"]
+    items += [{"type": "function_call_output", "call_id": id, "output": id * 9} for id in "ab"]
+    await send(relay := start(), items, protocol="responses")
+    mark(relay.chats[0], "m2.1")
+    sent = await send(relay, items, protocol="responses")
+    assert b"bound" not in sent and b"aaa" not in sent and b"bbb" in sent
+
+
+async def test_a_rewind_with_no_id_leaves_out_thinking_that_saw_what_is_now_closed(start):
+    items = STORY + step("a")
+    await send(relay := start(), items + step("b"), headers=PI)
+    mark(relay.chats[0], "m3")
+    await send(relay, items + step("b") + step("c"), headers=PI)
+    assert b"Hmm" not in await send(relay, items, headers=PI)
 
 
 async def test_a_refused_size_is_mended_from_then_on(start):

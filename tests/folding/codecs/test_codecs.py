@@ -56,10 +56,13 @@ def test_a_shortened_result_keeps_its_other_fields():
     assert item["content"] == [result | MARKER | {"content": "short"}]
 
 
-@pytest.mark.parametrize("kind", ["shell_call_output", "tool_search_output"])
-def test_the_output_of_a_built_in_tool_keeps_its_shape(kind):
-    item = {"type": kind, "call_id": "a", "output": [{"stdout": "long"}]}
-    assert responses.write([responses.read(item)[0].saying("short")]) == [item]
+@pytest.mark.parametrize("kind, said", [("shell_call", "short"), ("tool_search", "long")])
+def test_the_output_of_a_built_in_tool_keeps_its_shape(kind, said):
+    def item(stdout):
+        ended = {"stdout": stdout, "stderr": "", "outcome": {"type": "exit", "exit_code": 1}}
+        return {"type": f"{kind}_output", "call_id": "a", "output": [ended]}
+
+    assert responses.write([responses.read(item("long"))[0].saying("short")]) == [item(said)]
 
 
 @pytest.mark.parametrize(
