@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from .text.patterns import lazy
+
 # A "check" is a command that tests, lints or builds. A tool that "instructs" gives the model
 # instructions or more tools, which it goes on needing.
 Verb = Literal["read", "search", "write", "check", "run", "plan", "instruct", "other"]
@@ -42,32 +44,32 @@ _TEXT_KEYS = (
 )
 _SUBJECT_KEYS = ("pattern", "query", "url", "description", "subject", "title", "name", "skill")
 
-_PATCH = re.compile(r"(?ms)\*\*\* Begin Patch\r?$.*")
-_PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+)")
+_PATCH = lazy(r"(?ms)\*\*\* Begin Patch\r?$.*")
+_PATCHED = lazy(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+)")
 # In JavaScript, a string that is a command or a patch.
-_SCRIPTED = re.compile(
+_SCRIPTED = lazy(
     r"""(?s)(?:\b(?:cmd|command)["']?\s*:\s*|(?=.\*\*\* Begin Patch))(["'`])((?:\\.|(?!\1).)*+)\1"""
 )
-_ESCAPE = re.compile(r"(?s)((?:\\u[0-9a-fA-F]{4})+|\\[nrt])|\\(.)")
-_HERE_TEXT = re.compile(r"(?s)<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n(.*?)\n\s*\1\b")
-_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\d?>&\d|[^\s;|&()<>"'])+|>>?|[;|&\n()]""")
-_FILE = re.compile(r"(?!-)[^\s*=|<>$]*[\w\]]\.[A-Za-z]\w{0,7}")
-_WRAPPER = re.compile(
+_ESCAPE = lazy(r"(?s)((?:\\u[0-9a-fA-F]{4})+|\\[nrt])|\\(.)")
+_HERE_TEXT = lazy(r"(?s)<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n(.*?)\n\s*\1\b")
+_WORD = lazy(r"""(?:"[^"]*"|'[^']*'|\d?>&\d|[^\s;|&()<>"'])+|>>?|[;|&\n()]""")
+_FILE = lazy(r"(?!-)[^\s*=|<>$]*[\w\]]\.[A-Za-z]\w{0,7}")
+_WRAPPER = lazy(
     r"^(?:\w+=\S* |time |timeout \S+ |sudo |env |npx |bunx |(?:uv|poetry|pdm|hatch) run "
     r"|(?:bundle|pnpm|npm) exec |python[\d.]* -m )+"
 )
-_CHECK = re.compile(
+_CHECK = lazy(
     r"(?:pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|pylint|jest|vitest|mocha|tsc|tsgo|eslint"
     r"|biome|rspec|rubocop|phpunit|ctest|golangci-lint|playwright test|node --test)(?: |$)"
     r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|make|just|mise|mix|dotnet|swift|gradlew?|mvn|rake|flutter)"
     r"(?: -\S+(?: \S+)?)*(?: run)? (?:test|check|lint|build|vet|clippy|typecheck|compile|verify)\b"
 )
-_READERS = re.compile(r"(?:cat|nl|head|tail|sed|awk|less|bat|type|Get-Content)\b")
-_SEARCHERS = re.compile(
+_READERS = lazy(r"(?:cat|nl|head|tail|sed|awk|less|bat|type|Get-Content)\b")
+_SEARCHERS = lazy(
     r"(?:rg|grep|find|fd|ls|tree|wc|Select-String|Get-ChildItem"
     r"|git (?:-C \S+ )?(?:grep|status|diff|log|show|blame|ls-files))\b"
 )
-_HARMLESS = re.compile(r"(?:cd|echo|printf|pwd|sort|uniq|cut|tr|jq|true|xargs|Select-Object)\b")
+_HARMLESS = lazy(r"(?:cd|echo|printf|pwd|sort|uniq|cut|tr|jq|true|xargs|Select-Object)\b")
 
 
 class Effects(NamedTuple):
@@ -228,19 +230,19 @@ def _together(found: list[Effects], whole: str) -> Effects:
 
 
 # How agents report a call that went wrong, where the protocol has no field for it.
-_DECLINED = re.compile(
+_DECLINED = lazy(
     r"The user (?:doesn't want to|declined|rejected|has specified a rule)|User cancell?ed"
     r"|(?:exec command|patch) rejected by user|Permission (?:for|to) .{0,200}denied"
 )
-_STOPPED = re.compile(
+_STOPPED = lazy(
     r"\[Request interrupted|(?:Tool execution|Command|Operation) (?:was )?abort|aborted"
 )
-_REFUSED = re.compile(
+_REFUSED = lazy(
     r"<tool_use_error>|Error\b|Could not |Found (?:\d+ occurrences|multiple matches)|No changes "
     r"|File not found|ENOENT|EISDIR|Failed to |oldString |You must read |Validation failed"
     r"|apply_patch verification failed|Invalid patch|Script failed"
 )
-_STATUS = re.compile(
+_STATUS = lazy(
     r"(?m)^(?:Exit code:?|(?:Process|Command) exited with code|\[exit status) (-?\d+)"
     r"|\\?\"exit_code\\?\": ?(-?\d+)"
 )

@@ -22,7 +22,7 @@ from ..turn import drafting
 from ..turn.helper import Helper
 from ..turn.listener import Listener
 from ..turn.pipeline import Turn
-from ..workspace import read_piped
+from ..workspace.disk.reading import read_piped
 from ..workspace.gate.approval import Answer, Question
 from ..workspace.gate.masks import masks_in
 from .asking import YES, approve, can_ask, typed

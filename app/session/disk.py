@@ -12,10 +12,7 @@ from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Change, Image, Part, Seen
 
 from ..errors import FoldchatError
-from ..workspace.attaching.files import read_again, stamp_of
-from ..workspace.disk.places import locate, origin_of
 from ..workspace.disk.reading import Attachment
-from ..workspace.disk.text_file import load, version_of
 from .services import Services
 
 
@@ -45,6 +42,8 @@ def through_gate(services: Services, part: Part, *, is_whole: bool = False) -> P
 
 def last_seen(chat: Chat, step: Sequence[Part], path: str) -> Seen | None:
     """What the model knew of a file when it wrote a step. That step's reads have not reached it."""
+    from ..workspace.disk.text_file import version_of
+
     own = [part.seen for part in step if part.edit and part.seen and part.seen.path == path]
     if own:
         return own[-1]
@@ -103,6 +102,8 @@ class Disk:
         return {place: self._compare(place, part) for place, part in parts.items()}
 
     def _compare(self, place: tuple[int, int], part: Part) -> _Seen:
+        from ..workspace.attaching.files import read_again, stamp_of
+
         if part.seen:
             return self._compare_read(place, part, part.seen)
         services = self._services
@@ -126,6 +127,9 @@ class Disk:
         return _Seen(part, stamp, Change(*place, now, found.secret), found)
 
     def _compare_read(self, place: tuple[int, int], part: Part, read: Seen) -> _Seen:
+        from ..workspace.disk.places import locate, origin_of
+        from ..workspace.disk.text_file import load, version_of
+
         folder, stamp = self._services.folder, None
         with suppress(OSError, ValueError):
             status = os.stat(folder / read.path)

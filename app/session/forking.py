@@ -7,7 +7,7 @@ from foldchat.folding.log.events import Action, Called
 from foldchat.folding.log.rewinding import rewound
 from foldchat.widgets.plain.typed import Paste, Typed
 
-from ..workspace import commands_in
+from ..workspace.attaching.syntax import commands_in
 
 
 def fork(chat: Chat, number: int) -> tuple[list[Action], Typed]:

@@ -66,7 +66,7 @@ class Project:
 
     def agents_text(self, *, unasked: bool = False) -> str:
         """Of the nearest AGENTS.md. The file may have changed since the yes, as by a pull."""
-        from ..workspace import project_rules
+        from ..workspace.attaching.files import project_rules
 
         found = project_rules(self._agents.parent) if self._agents else None
         if not (found and self._agents):

@@ -12,13 +12,14 @@ from foldchat.folding.log.messages import Draft
 from foldchat.folding.selection.search import search
 from foldchat.widgets.plain.typed import Typed
 
-from .. import workspace
 from ..errors import FoldchatError
 from ..session.disk import part_of, through_gate
 from ..session.services import Services
-from ..workspace import Attachment
+from ..workspace.attaching.files import gather
+from ..workspace.attaching.syntax import commands_in
+from ..workspace.commands.shell import run
 from ..workspace.disk.places import some
-from ..workspace.disk.reading import MAX_BYTES
+from ..workspace.disk.reading import MAX_BYTES, Attachment
 from ..workspace.gate.masks import masked_note, masks_in
 from .listener import Listener
 
@@ -39,7 +40,7 @@ class Drafted:
 async def preview(services: Services, typed: Typed) -> Drafted:
     """Reads files, but runs nothing."""
     drafted = await asyncio.to_thread(_drafted, services, typed, ())
-    return replace(drafted, commands=tuple(workspace.commands_in(typed.text)))
+    return replace(drafted, commands=tuple(commands_in(typed.text)))
 
 
 async def with_output(
@@ -54,7 +55,7 @@ async def with_output(
 
     try:
         for command in commands:
-            note(await workspace.run(command, services.gate, note))
+            note(await run(command, services.gate, note))
     except asyncio.CancelledError:
         for output in outputs.values():
             listener.keep_output(output)
@@ -96,7 +97,7 @@ def _drafted(services: Services, typed: Typed, outputs: Sequence[Attachment]) ->
     check_size(typed.text, pastes)
     notes: list[str] = []
     earlier = (Attachment(output.label, output.text, "output") for output in typed.outputs)
-    files = workspace.gather(typed.text, services.folder, notes.append, services.gate)
+    files = gather(typed.text, services.folder, notes.append, services.gate)
     found = [*files, *earlier, *outputs]
     parts = [through_gate(services, paste) for paste in pastes]
     parts += (part_of(services, each) for each in found)

@@ -6,7 +6,7 @@ from foldchat.folding.log.events import Action, Part
 from foldchat.widgets.plain.typed import Typed
 
 from ..session.session import Request
-from ..workspace import Attachment
+from ..workspace.disk.reading import Attachment
 from ..workspace.gate.approval import Answer, Question
 
 

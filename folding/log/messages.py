@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ..effects import same_file
 from ..text.hidden import shown
 from ..text.terms import terms
 from ..text.tokens import Count
@@ -132,8 +133,6 @@ class Messages(list[Message]):
 
     def writers(self, path: str, after: tuple[int, int]) -> Iterator[tuple[int, int]]:
         """The later calls that changed a file, oldest first."""
-        from ..effects import same_file
-
         found = self.writes.get(path.rpartition("/")[2], ())
         found = found[bisect_left(found, (after[0], after[1] + 1)) :]
         return ((number, index) for number, index, other in found if same_file(path, other))

@@ -1,8 +1,9 @@
 """How each message and task stands in a prompt, for the tree, the transcript and the inspector."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from ..log.chat import Chat
 from ..log.ids import message_ref
@@ -21,8 +22,7 @@ WHY_OUT: dict[Standing, str] = {
 }
 
 
-@dataclass(frozen=True)
-class TaskView:
+class TaskView(Struct, frozen=True):
     task: Task
     members: list[int]
     now: int

@@ -11,6 +11,7 @@ import re
 from typing import NamedTuple
 
 from .fences import FENCE, fence_spans
+from .patterns import lazy
 
 INSTRUCTION = """\
 End every reply with one hidden line:
@@ -31,12 +32,12 @@ MOST_RULES, MOST_LINES = 5, 20
 # A request to unfold may follow a sentence or two. After a whole answer it is part of the answer.
 LONGEST_PREAMBLE = 400
 
-_START = re.compile(r"(?<!`)<!--\s*(task|rule)\b\s*([:：]?)", re.IGNORECASE)
-_PARTIAL_START = re.compile(r"<(?:!(?:-(?:-\s*(?:t|ta|tas|r|ru|rul)?)?)?)?\Z", re.IGNORECASE)
+_START = lazy(r"(?<!`)<!--\s*(task|rule)\b\s*([:：]?)", re.IGNORECASE)
+_PARTIAL_START = lazy(r"<(?:!(?:-(?:-\s*(?:t|ta|tas|r|ru|rul)?)?)?)?\Z", re.IGNORECASE)
 # Its end is the first --> that ends a line, so a note may hold an arrow.
-_END = re.compile(r"(?<!-)--+>[ \t\r]*(?:\n|\Z)")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
-_BAR = re.compile("[|｜]")
+_END = lazy(r"(?<!-)--+>[ \t\r]*(?:\n|\Z)")
+_BLANK_LINE = lazy(r"\n[ \t\r]*\n")
+_BAR = lazy("[|｜]")
 _DONE = {"done", "closed", "finished", "complete", "completed", "resolved", "完成", "已完成"}
 _OPEN = {"open", "ongoing", "in progress", "active", "进行中", "進行中", "未完成", ""}
 _WITHDRAWN = {"none", "withdrawn", "removed", "无", "無"}
@@ -46,10 +47,10 @@ _LEAD = r"(?:^|(?<=[.!?:。！？：]))[ \t`*>]*"
 _WORD_BEGUN = r"(?:U|UN|UNF|UNFO|UNFOL)?"
 # Several requests may follow each other, a line each.
 _REQUESTS = r"UNFOLD\b.{0,200}+(?:\s*+[`*> ]*+UNFOLD\b.{0,200}+)*"
-_UNFOLD = re.compile(rf"{_LEAD}{_REQUESTS}\s*\Z", re.MULTILINE)
-_PARTIAL_UNFOLD = re.compile(rf"{_LEAD}(?:{_REQUESTS}\s*[`*> ]*)?{_WORD_BEGUN}\Z", re.MULTILINE)
+_UNFOLD = lazy(rf"{_LEAD}{_REQUESTS}\s*\Z", re.MULTILINE)
+_PARTIAL_UNFOLD = lazy(rf"{_LEAD}(?:{_REQUESTS}\s*[`*> ]*)?{_WORD_BEGUN}\Z", re.MULTILINE)
 # "UNFOLD m12 is how I would ask" talks about a request, and makes none.
-_ABOUT_UNFOLD = re.compile(r"(?:[mt][\d.]+\W*)*(?:is|are|means|would|will|lets)\b")
+_ABOUT_UNFOLD = lazy(r"(?:[mt][\d.]+\W*)*(?:is|are|means|would|will|lets)\b")
 
 
 class TaskLine(NamedTuple):

@@ -13,16 +13,18 @@ from itertools import chain
 from operator import add, itemgetter
 from pathlib import Path
 
+from .patterns import lazy
+
 READ = 4_000_000  # characters: as much as the largest windows hold, and a bound on the work
 STEM_LENGTH = 6
 
 _GAPS = bytes(c if c > 127 or chr(c).isalnum() or c in b"_.-" else 32 for c in range(256))
-_WORD = re.compile(r"[A-Za-z0-9_]+(?:[.-][A-Za-z0-9_]+)*")
-_FILE = re.compile(
+_WORD = lazy(r"[A-Za-z0-9_]+(?:[.-][A-Za-z0-9_]+)*")
+_FILE = lazy(
     r"[\w.-]+\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|cs|java|kt|swift|[hc](?:pp)?|rb|php|exs?|heex|go|rs"
     r"|html|s?css|json|ya?ml|toml|xml|ini|csv|sql|md|txt|sh)"
 )
-_COMPOUND = re.compile(r"[a-z0-9][A-Z][a-z]|[A-Za-z0-9]_[A-Za-z0-9]")
+_COMPOUND = lazy(r"[a-z0-9][A-Z][a-z]|[A-Za-z0-9]_[A-Za-z0-9]")
 # These two are compiled at first use: their wide ranges would slow every start.
 _UNSPACED = "[\u3040-\u30ff\u4e00-\u9fff]{2,}"
 # Latin words split where their case changes, numbers, and words of other scripts that use spaces.

@@ -5,35 +5,33 @@ is left the inline syntax of the blocks on screen. Unlike CommonMark, this keeps
 HTML as text, and forgives the loose indentation that models write.
 """
 
-import re
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
 from foldchat.folding.text.fences import FENCE, closes
+from foldchat.folding.text.patterns import lazy
 
 from .blocks import BULLETS, LINE_WEIGHT, QUOTE_MARK, Block, Row, split_block
 from .wrapping import TAB
 
 # Neither a crontab's "* * * * *", nor ">= 3", nor Python's ">>> " is Markdown.
-_RULE = re.compile(r" *(?!(?:\* ){4}\*\s*$)([-*_])(?: *\1){2,}+\s*$")
-_OPENER = re.compile(
-    r" *(?:(>)(?![=&]|>> ) ?|([-+]|\*(?! \*[ /])|[0-9]{1,9}[.)])(?:\t| {1,4}(?! )| |$))"
-)
-_QUOTE = re.compile(r"[ \t]*> ?")
-_CHECKBOX = re.compile(r"\[([ xX])\] ")
+_RULE = lazy(r" *(?!(?:\* ){4}\*\s*$)([-*_])(?: *\1){2,}+\s*$")
+_OPENER = lazy(r" *(?:(>)(?![=&]|>> ) ?|([-+]|\*(?! \*[ /])|[0-9]{1,9}[.)])(?:\t| {1,4}(?! )| |$))")
+_QUOTE = lazy(r"[ \t]*> ?")
+_CHECKBOX = lazy(r"\[([ xX])\] ")
 _DEEPEST = 12
 MOST_LINES = 50_000
 """What follows this many lines is left as plain text, so that no message stalls the screen.
 A fence that has begun is always read to its end, or its copy would be cut short."""
 
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
-_UNDERLINE = re.compile(r" {0,3}(?:(={3,})|-{3,})\s*$")
-_TABLE_RULE = re.compile(r"(?=.*\|) *\|?(?: *+:?-++:? *+(?:\||$))++\s*$")
-_INTERRUPTION = re.compile(
+_HEADING = lazy(r" {0,3}(#{1,6})(?:[ \t]+|$)")
+_UNDERLINE = lazy(r" {0,3}(?:(={3,})|-{3,})\s*$")
+_TABLE_RULE = lazy(r"(?=.*\|) *\|?(?: *+:?-++:? *+(?:\||$))++\s*$")
+_INTERRUPTION = lazy(
     "|".join([r"\s*$", _RULE.pattern, _HEADING.pattern, FENCE.pattern, _OPENER.pattern])
 )
-_OPENS_FORMULA = re.compile(r"(?:[^$]*\$\$|.*\\\[|\$\$ ?\\[^$]*|\\\[ ?\\(?!.*\\\]).*)$")
+_OPENS_FORMULA = lazy(r"(?:[^$]*\$\$|.*\\\[|\$\$ ?\\[^$]*|\\\[ ?\\(?!.*\\\]).*)$")
 _TABLE_SIZE = 6_000
 
 

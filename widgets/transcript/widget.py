@@ -1,5 +1,6 @@
 """The transcript's widget: its rows, drawing, keys and mouse."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -76,6 +77,12 @@ class Transcript(Widget, can_focus=True):
         opened, self._opened = self._opened, None
         # A row that unfolds when it is opened should not be pushed off the top.
         self._update(rows, hold=opened is not None and opened not in rows)
+
+    async def prepare(self, rows: Sequence[Row]) -> None:
+        """Lays out the last of these rows in a thread, which loads the parsers that they need."""
+        view = Viewport(follow=True)
+        view.resize(*self.size)
+        await asyncio.to_thread(view.update, rows, None)
 
     def set_tail(self, row: Row | None) -> None:
         """Set the live last row. It is drawn with the next frame, however often it is set."""

@@ -115,6 +115,7 @@ class ChatPanes(Widget):
         self.tasks, self.fold_log, self.transcript = TaskTree(), FoldLog(), _ChatTranscript()
         self.side = Vertical(self.tasks, self.fold_log)
         self._greeting = ""
+        self.is_held = False  # the transcript stays blank until `release`
         self.rows: list[Row] = []
         self._opened: set[str] = set()
         self._views: list[TaskView] = []
@@ -159,6 +160,13 @@ class ChatPanes(Widget):
         self.tasks.start()
         self.transcript.set_rows([])
         self.transcript.scroll_to_end()
+
+    async def release(self) -> None:
+        """Draws a transcript that was held back. Keys do not wait for its parsers to load."""
+        if self.is_held:
+            await self.transcript.prepare(self.rows)
+            self.is_held = False
+            self._set_rows()
 
     def show(self, status: Status) -> None:
         self.status, self._views = status, status.tasks()
@@ -243,5 +251,7 @@ class ChatPanes(Widget):
         self._set_rows()
 
     def _set_rows(self) -> None:
+        if self.is_held:
+            return
         rows = [*self.rows, self._unsent] if self._unsent else self.rows
         self.transcript.set_rows(rows or [Row(":", "task", _WELCOME, self._greeting, "text")])

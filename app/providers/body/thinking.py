@@ -4,21 +4,22 @@ What a model can do comes from its provider's list of models, and from what it h
 is only a first guess, for a list that does not say.
 """
 
-import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
+
+from foldchat.folding.text.patterns import lazy
 
 from ..catalog import Target
 from ..replies import ModelInfo
 
 LEVELS = ("off", "low", "medium", "high")
 
-_CLAUDE_WITH_BUDGET = re.compile(r"claude-(3|[a-z]+-4(-[015])?(-\d{8}|-latest)?$)")
-_CLAUDE_THINKING_UNASKED = re.compile(r"claude-(fable|mythos|[a-z]+-[5-9]\b)")
-_ALWAYS_THINKING = re.compile(
+_CLAUDE_WITH_BUDGET = lazy(r"claude-(3|[a-z]+-4(-[015])?(-\d{8}|-latest)?$)")
+_CLAUDE_THINKING_UNASKED = lazy(r"claude-(fable|mythos|[a-z]+-[5-9]\b)")
+_ALWAYS_THINKING = lazy(
     r"claude-(opus-5-5|fable|mythos)|gpt-(6-astra|6\.2-sol|oss)|gemini-(?!2\.5-flash)"
 )
-_GEMINI_THINKING = re.compile(r"(models/)?gemini-(?!1\.|2\.0)")
+_GEMINI_THINKING = lazy(r"(models/)?gemini-(?!1\.|2\.0)")
 _ADAPTIVE = {"type": "adaptive", "display": "summarized"}
 _SHARE_OF_OUTPUT = {"low": 0.25, "medium": 0.5, "high": 0.75}
 _GEMINI_BUDGETS = {"low": 1_024, "medium": 8_192, "high": 24_576}

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from textual import events, getters
+from textual import events, getters, on
 from textual.screen import Screen
 from textual.timer import Timer
 from textual.worker import Worker
@@ -122,6 +122,14 @@ class SessionScreen(Screen[None]):
 
         listed = partial(self.composer.call_later, self.composer.offer_again)
         return FileIndex(self.session.services.folder, listed)
+
+    def on_compose(self) -> None:
+        # Textual would set it after the first layout, and then style every widget again.
+        self.add_class("-low" if self.app.size.height < ROOMY else "-tall", update=False)
+
+    @on(events.ScreenResume)
+    def _resumed(self, event: events.ScreenResume) -> None:
+        event.refresh_styles &= self.stack_updates > 0  # at first, the styles are new
 
     def on_mount(self) -> None:
         self.set_focus(self.composer)  # AUTO_FOCUS comes too late for keys typed during the start

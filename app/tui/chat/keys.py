@@ -10,9 +10,7 @@ from foldchat.widgets.transcript import Transcript
 from foldchat.widgets.views.task_tree import TaskTree
 
 from ..app import FoldchatApp
-from ..commands.chats import ChatPicker
 from ..commands.table import COMMANDS, Command
-from ..dialogs import basic, picker
 
 _FOOTER_LETTERS = ("pin", "close", "restore", "undo", "menu", "unpin", "copy")
 _ONLY_SERVING = {"send", "next"}  # the proxy's screen is too slow to import for these
@@ -45,7 +43,9 @@ DEMO_BINDINGS: list[BindingType] = [
 
 def binding_ids() -> set[str]:
     """The names that the config's [keys] table may use."""
+    from ..dialogs import basic, picker
     from ..dialogs.approval import Approval
+    from ..dialogs.chats import ChatPicker
     from ..screens import help, inspector, models, stats, timeline
 
     owners = (

@@ -88,7 +88,7 @@ class Saver:
 
     async def _rescue(self, how: str) -> str:
         from ..commands.chats import export
-        from ..dialogs.basic import write
+        from ..dialogs import write
 
         screen, draft = self._screen, expanded(self._refused or Typed())
         try:

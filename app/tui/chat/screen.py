@@ -66,6 +66,7 @@ class ChatScreen(SessionScreen):
         yield from (self.preview.send_line, self.preview.meter, self.key_bar)
 
     def on_mount(self) -> None:
+        self.panes.is_held = bool(self.session.chat.messages)
         self._open_chat()
         self.set_interval(1, self._reload_config)
         self.set_interval(1, self._look_at_disk)
@@ -204,7 +205,8 @@ class ChatScreen(SessionScreen):
         """The slow work that follows the first paint."""
         session = self.session
         try:
-            await asyncio.to_thread(session.services.counter.count, "ready")
+            counted = asyncio.to_thread(session.services.counter.count, "ready")
+            await asyncio.gather(counted, self.panes.release())
             await asyncio.to_thread(_load_engine, session.setup)
             while not session.chat.index.catch_up(session.chat.messages, INDEXED_AT_ONCE):
                 await asyncio.sleep(0.001)

@@ -21,13 +21,13 @@ from foldchat.widgets.views.waiting import Waiting
 from ...providers.replies import Unsupported
 from ...session.session import Request
 from ...turn.listener import Listener, Steered
-from ...workspace import Attachment, commands_in, run
-from ...workspace.attaching.syntax import is_only_commands
+from ...workspace.attaching.syntax import commands_in, is_only_commands
+from ...workspace.disk.reading import Attachment
 from ...workspace.gate.approval import Answer, Question
 from ..commands.context import ChatContext
 from ..commands.table import Console, split_line
 from ..commands.views import inspector
-from ..dialogs.basic import confirm
+from ..dialogs import confirm
 from .running import Running
 
 if TYPE_CHECKING:
@@ -373,6 +373,8 @@ class Sender(Listener):
 
     async def _run_alone(self, commands: Sequence[str]) -> bool:
         """No model is called. A command that is run again replaces its waiting output."""
+        from ...workspace.commands.shell import run
+
         screen = self._screen
 
         def so_far(output: Attachment) -> None:

@@ -23,7 +23,7 @@ def _request(chat: Chat, number: int) -> Ref:
     return next(map(message_ref, own), NO_REF)
 
 
-class _Own(Id):
+class _Own(Id, frozen=True):
     """A message of the user's. The row of a reply stands for the message that it answers."""
 
     def options(self, ui: Context, start: str) -> Iterator[Completion]:

@@ -16,8 +16,7 @@ from foldchat.widgets.views.labels import DOT, signed
 
 from ...errors import FoldchatError
 from ...session.disk import secrets_in
-from ..dialogs.basic import confirm
-from ..dialogs.picker import Picker
+from ..dialogs import confirm
 from .context import Context
 from .edits import put_back
 from .table import ARRIVING, Group, Id, Parameter, Text
@@ -28,7 +27,7 @@ sent, tasks, rules = Group("What is sent"), Group("Tasks"), Group("Rules and mem
 TASK, MESSAGE, TO = Id("TASK", kinds="t"), Id("MESSAGE", kinds="m"), Id("TO", kinds="t")
 
 
-class _TaskOrOff(Id):
+class _TaskOrOff(Id, frozen=True):
     """On the row of the task that is in focus, the key ends the focus."""
 
     def options(self, ui: Context, start: str) -> Iterator[Completion]:
@@ -44,7 +43,7 @@ class _TaskOrOff(Id):
         return "off" if chat.focus and task == task_ref(chat.focus) else task
 
 
-class _IdOrOutput(Id):
+class _IdOrOutput(Id, frozen=True):
     """Also takes "output": that of the commands which wait for the next message."""
 
     def options(self, ui: Context, start: str) -> Iterator[Completion]:
@@ -208,6 +207,8 @@ async def borrow(ui: Context, query: str) -> Spans | None:
             if words.strip() or number < RECENT_CHATS:
                 for digest in lender.digests(info, words):
                     yield Option(digest.note, digest.title, digest.gist, digest.chat)
+
+    from ..dialogs.picker import Picker
 
     picker = Picker("Digests of other chats", search, query=query, prompt="Search other chats")
     if note := await ui.app.push_screen_wait(picker):

@@ -13,8 +13,7 @@ from foldchat.widgets.plain.text import one_line, plural
 from foldchat.widgets.transcript import CodeBlock, code_blocks
 
 from ...errors import FoldchatError
-from ..dialogs.basic import write
-from ..dialogs.picker import choose
+from ..dialogs import choose, write
 from .context import Context
 
 if TYPE_CHECKING:

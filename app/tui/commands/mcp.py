@@ -8,7 +8,7 @@ from foldchat.widgets.controls.listing import Option
 from foldchat.widgets.plain.text import one_line, plural, short
 
 from ...session.session import Session
-from ..dialogs.picker import choose
+from ..dialogs import choose
 from .context import ChatContext
 from .table import Group
 

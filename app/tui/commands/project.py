@@ -15,8 +15,7 @@ from foldchat.widgets.views.labels import DOT
 
 from ...errors import FoldchatError
 from ...session.project import AGENTS, AGENTS_KEY, Kept, Project, keyed_rule, masked_warning
-from ..dialogs.basic import confirm
-from ..dialogs.picker import choose
+from ..dialogs import choose, confirm
 from .context import Context
 from .control import record
 from .table import Choice, Group, Id, Parameter
@@ -92,7 +91,7 @@ async def keep(ui: Context, ref: Ref) -> str:
     return f"New chats in {project.root.name} start with {ref}. /unkeep ends that."
 
 
-class _KeptRule(Parameter):
+class _KeptRule(Parameter, frozen=True):
     """By its id in this chat, or by its number in the project's list if the chat lacks it."""
 
     def options(self, ui: Context, start: str) -> Iterator[Completion]:

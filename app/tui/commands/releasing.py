@@ -11,7 +11,7 @@ from .control import sent
 from .table import MOST_COMPLETIONS, Parameter
 
 
-class _Held(Parameter):
+class _Held(Parameter, frozen=True):
     """A mask by its letters, a file that is no longer ignored by its name, or `all`."""
 
     def take(self, text: str) -> tuple[str, str]:

@@ -13,8 +13,7 @@ from foldchat.widgets.transcript import code_blocks
 from ...errors import FoldchatError
 from ...store.chat_file import ChatFile
 from ...writing import whole_file
-from ..dialogs.basic import confirm, write
-from ..dialogs.picker import choose
+from ..dialogs import choose, confirm, write
 from .context import ChatContext, Context
 from .control import MESSAGE
 from .edits import apply_reply, block_options, put_back

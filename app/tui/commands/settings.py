@@ -1,7 +1,6 @@
 """Commands that change a setting: of this chat, or in the config."""
 
 import asyncio
-import difflib
 from contextlib import suppress
 
 from foldchat.folding.planning import manual
@@ -14,7 +13,7 @@ from foldchat.widgets.views.labels import DOT
 from ...config import SMALLEST_WINDOW
 from ...errors import FoldchatError
 from ...providers.catalog import Target
-from ..dialogs.picker import choose
+from ..dialogs import choose
 from .context import ChatContext, Context
 from .control import record
 from .table import Choice, Group, Parameter, Text
@@ -168,6 +167,8 @@ async def setup(ui: ChatContext) -> str | None:
 
 async def _unlisted(ui: Context, target: Target) -> str:
     """Only a warning, since a server may serve more than it lists."""
+    import difflib
+
     offered: list[str] = []
     with suppress(TimeoutError):
         async with asyncio.timeout(LISTING_SECONDS):

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
 
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.ids import Ref, message_ref, rule_ref, task_ref
@@ -15,8 +16,7 @@ from foldchat.widgets.controls.spans import Spans
 from foldchat.widgets.views.labels import DOT, describe
 
 from ...errors import FoldchatError
-from ..dialogs.basic import write
-from ..dialogs.picker import choose
+from ..dialogs import choose, write
 from .context import Context
 
 # Gets the context and one text for each parameter, and answers with what to tell the user.
@@ -38,8 +38,7 @@ SYNONYMS = {
 ARRIVING = "the reply that is arriving"
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     """One word. An optional one is skipped if the next word does not look like its `pattern`."""
 
     name: str
@@ -65,8 +64,7 @@ class Parameter:
         return await choose(ui.app, title, options)
 
 
-@dataclass(frozen=True)
-class Id(Parameter):
+class Id(Parameter, frozen=True):
     kinds: str = "mt"
     pattern: str = r"[mtr]\d[\d.]*"
     takes_arriving: bool = False  # the reply that is not in the chat yet
@@ -99,8 +97,7 @@ class Id(Parameter):
         return selected if selected.kind in self.kinds else ""
 
 
-@dataclass(frozen=True)
-class Choice(Parameter):
+class Choice(Parameter, frozen=True):
     hints: Callable[[Context], Mapping[str, str]] = lambda ui: {}
 
     def options(self, ui: Context, start: str) -> Iterator[Completion]:
@@ -113,8 +110,7 @@ class Choice(Parameter):
         return value.lower()
 
 
-@dataclass(frozen=True)
-class Text(Parameter):
+class Text(Parameter, frozen=True):
     """The rest of the line. `initial` gets the context and the earlier arguments."""
 
     initial: Callable[..., str] = lambda *given: ""

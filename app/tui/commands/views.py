@@ -11,7 +11,7 @@ from foldchat.widgets.plain.steps import call_text
 from foldchat.widgets.views.labels import SPEAKERS, describe
 
 from ...session.session import Request
-from ..dialogs.picker import Picker, choose
+from ..dialogs import choose
 from .context import Context
 from .table import (
     ARRIVING,
@@ -111,6 +111,8 @@ async def find(ui: Context, query: str) -> None:
                     snippet = ("…" if at > 20 else "") + found[max(0, at - 20) : at + 120]
                     whose = "step" if part.call else SPEAKERS[message.role][0]
                     yield Option(ref, f"{ref} {whose}", snippet)
+
+    from ..dialogs.picker import Picker
 
     picker = Picker("Find", search, query=query or ui.last_query, prompt="Text to find")
     if ref := await ui.app.push_screen_wait(picker):

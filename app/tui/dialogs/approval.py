@@ -24,7 +24,8 @@ from foldchat.widgets.plain.text import one_line, revealed, unpadded
 from foldchat.widgets.transcript.sheet import Sheet
 
 from ...workspace.gate.approval import EVERY, Answer, Question
-from .basic import Dialog, write
+from . import write
+from .basic import Dialog
 
 READING_SECONDS = 0.5  # a key that comes sooner was pressed before the question was seen
 ALONE_SECONDS = 0.3  # a letter that another follows so soon is part of a word

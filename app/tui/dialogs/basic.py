@@ -1,8 +1,6 @@
 """What every dialog shares, and the two simple ones: a question, and a text to write."""
 
-from typing import Any
-
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
@@ -118,11 +116,3 @@ class Prompt(Dialog):
             self.composer.draft = Typed(edit(self.app, expanded(self.composer.draft)))
         except FoldchatError as error:
             self.note.show((str(error), "error"))
-
-
-async def write(app: App[Any], title: str, initial: str = "", text: str = "") -> str | None:
-    return await app.push_screen_wait(Prompt(title, initial, text))
-
-
-async def confirm(app: App[Any], title: str, text: str, yes: str) -> bool:
-    return bool(await app.push_screen_wait(Question(title, text, yes)))

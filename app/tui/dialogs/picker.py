@@ -4,9 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
 
-from textual.app import App
 from textual.binding import Binding
 from textual.widgets import Input
 
@@ -120,9 +118,3 @@ class Picker(Dialog):
         except FoldchatError as error:
             self.note.show((str(error), "warning"))
         await self.fill()
-
-
-async def choose(
-    app: App[Any], title: str, options: Sequence[Option], text: str = ""
-) -> str | None:
-    return await app.push_screen_wait(Picker(title, matching(options), text=text))

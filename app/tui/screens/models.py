@@ -17,8 +17,8 @@ from foldchat.widgets.controls.spans import Paragraph
 from ...errors import FoldchatError
 from ...providers.catalog import LOCAL_MODELS, Target, resolve, with_keys
 from ...session.services import Services
-from ..dialogs.basic import write
-from ..dialogs.picker import Picker, Search, choose, matching
+from ..dialogs import choose, write
+from ..dialogs.picker import Picker, Search, matching
 
 URL_HELP = (
     "Any OpenAI-compatible server, such as http://localhost:8080/v1. "

@@ -33,7 +33,7 @@ from ...session.packet import Packet
 from ...session.session import Session
 from ...usage.accounts import Totals
 from ...usage.statistics import series
-from ..dialogs.picker import choose
+from ..dialogs import choose
 from .inspector import Inspector, Page, past_page
 
 TURN_SECONDS = 0.7

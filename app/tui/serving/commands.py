@@ -12,7 +12,7 @@ from ...proxy.relay import Relay
 from ..commands import views
 from ..commands.settings import ON_OR_OFF
 from ..commands.table import COMMANDS, Command, Console, Group, command_tables, key_of
-from ..dialogs.picker import choose
+from ..dialogs import choose
 from . import guide, overview
 from .notices import Notices
 

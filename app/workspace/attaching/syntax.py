@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from foldchat.folding.text.fences import fence_after
+from foldchat.folding.text.patterns import lazy
 
 # Chinese is written without spaces, so only an ASCII word makes an @ part of an address.
 AT = r"(?<![A-Za-z0-9_./\\@+=-])@"
 _ENDS_PATH = r'\s"`,;，。；：！？、（）【】《》「」『』“”‘’…—'
 _TRAILING = ".:!?)]}>'"
-_ESCAPE = re.compile(r"\\([ !-/:-@\[-^`{-~])")  # as a terminal writes a file that is dropped on it
+_ESCAPE = lazy(r"\\([ !-/:-@\[-^`{-~])")  # as a terminal writes a file that is dropped on it
 _QUOTED = r"""(?:"([^"]{1,500})"?|'([^']{1,500})')(:[\d-]+)?"""
-_MENTION = re.compile(AT + rf"(?:{_QUOTED}|((?:\\[ ,;\"]|[^{_ENDS_PATH}]){{1,500}}))")
+_MENTION = lazy(AT + rf"(?:{_QUOTED}|((?:\\[ ,;\"]|[^{_ENDS_PATH}]){{1,500}}))")
 _PROSE_RESUMES = r"(?<=[!-~])(?=[\u3040-\u9fff\uac00-\ud7af])|'s\b|\b\*\*"  # slow to compile
-_BULLET_OR_QUOTE = re.compile(r"^(?:[-*>]|\d+\.) +")
-_CODE_SPAN = re.compile(r"(?<!`)(`{1,5})(?!`).+?(?<!`)\1(?!`)")
-_COMMAND = re.compile(r"!(?!important\b)([a-z_]|\.{0,2}/|~/|\. |\$\w)", re.IGNORECASE)
+_BULLET_OR_QUOTE = lazy(r"^(?:[-*>]|\d+\.) +")
+_CODE_SPAN = lazy(r"(?<!`)(`{1,5})(?!`).+?(?<!`)\1(?!`)")
+_COMMAND = lazy(r"!(?!important\b)([a-z_]|\.{0,2}/|~/|\. |\$\w)", re.IGNORECASE)
 
 
 class Mention(NamedTuple):

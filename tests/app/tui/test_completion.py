@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from foldchat.app.tui.commands.completion import MAX_OPTIONS, complete
-from foldchat.app.workspace import gather
+from foldchat.app.workspace.attaching.files import gather
 from foldchat.app.workspace.finding.file_index import FileIndex
 from foldchat.widgets.controls.completions import Completion
 from tests.support.screen import running

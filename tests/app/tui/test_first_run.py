@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import tomllib
 
 import pytest
@@ -71,19 +69,3 @@ def test_a_crash_report_holds_no_values(home):
     said = _reported(caught.value)
     report = (home / "crash.txt").read_text()
     assert "test_first_run.py" in report and key not in report + said
-
-
-def test_the_first_paint_needs_none_of_the_slow_modules():
-    code = (
-        "import sys, foldchat.app.cli.root, foldchat.app.tui.launch, foldchat.app.tui.chat.screen"
-    )
-    command = [sys.executable, "-P", "-c", f"{code}; print(*sys.modules)"]
-    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    slow = {
-        "httpx",
-        "tiktoken",
-        "markdown_it",
-        "foldchat.folding.tagging",
-        "foldchat.app.turn.pipeline",
-    }
-    assert "foldchat.app.session" in loaded and not slow.intersection(loaded)

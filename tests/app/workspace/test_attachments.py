@@ -5,8 +5,9 @@ from unittest.mock import ANY
 import pytest
 
 from foldchat.app.errors import FoldchatError
-from foldchat.app.workspace import Attachment, gather, project_rules, read_piped
+from foldchat.app.workspace.attaching.files import gather, project_rules
 from foldchat.app.workspace.disk import ignoring
+from foldchat.app.workspace.disk.reading import Attachment, read_piped
 
 LINES = "".join(f"line {number}\n" for number in range(1, 51))
 

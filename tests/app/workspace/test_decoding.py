@@ -2,8 +2,9 @@ import io
 
 import pytest
 
-from foldchat.app.workspace import gather, read_piped
+from foldchat.app.workspace.attaching.files import gather
 from foldchat.app.workspace.disk.places import locate
+from foldchat.app.workspace.disk.reading import read_piped
 from foldchat.app.workspace.disk.text_file import load
 
 UTF_8 = [

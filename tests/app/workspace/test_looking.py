@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from foldchat.app.workspace import gather
+from foldchat.app.workspace.attaching.files import gather
 from foldchat.app.workspace.finding import children, search
 from foldchat.app.workspace.finding.matcher import MAYBE, Matcher
 from foldchat.app.workspace.gate.approval import Answer

@@ -7,9 +7,12 @@ import psutil
 import pytest
 
 from foldchat.app.errors import FoldchatError
-from foldchat.app.workspace import Attachment, commands_in, gather, run
+from foldchat.app.workspace.attaching.files import gather
+from foldchat.app.workspace.attaching.syntax import commands_in
 from foldchat.app.workspace.commands import shell
 from foldchat.app.workspace.commands.process import end_jobs
+from foldchat.app.workspace.commands.shell import run
+from foldchat.app.workspace.disk.reading import Attachment
 from foldchat.app.workspace.gate.gate import Gate
 from foldchat.app.workspace.tools.command import FOR_A_MODEL
 from tests.support.core import FOLDCHAT, configure, until

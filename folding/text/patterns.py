@@ -1,0 +1,18 @@
+"""Regular expressions that are compiled at their first use, for modules that the start imports."""
+
+import re
+from typing import Any, cast
+
+
+class _Lazy:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self.pattern, self._flags = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, found := getattr(re.compile(self.pattern, self._flags), name))
+        return found
+
+
+def lazy(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Use its methods: the functions of `re` do not take it."""
+    return cast(re.Pattern[str], _Lazy(pattern, flags))
