@@ -193,6 +193,9 @@ class History:
             lead = _as_one([*lead, *(Block("system", "text", text) for text in added)])
         elif added:
             blocks.insert(0, Block("user", "text", "\n\n".join(added)))
+        asked = [n for n, entry in enumerate(self.entries, 1) if entry.role == "user"]
+        if asked and chat.is_closed(asked[-1]) and (not blocks or blocks[-1].role == "assistant"):
+            blocks.append(Block("user", "text", f"[m{asked[-1]} omitted]"))  # as before a reply
         # Anthropic takes a system entry only between a user's message and the reply.
         first = next((n for n, b in enumerate(blocks) if b.role == "assistant"), len(blocks))
         is_moved = any(s.is_moved and s.section == "system" for s in prompt.segments)

@@ -150,6 +150,15 @@ async def test_a_system_entry_always_follows_a_message_of_the_users(start, openi
     assert relay.chats[0].chat.fold_count()
 
 
+@pytest.mark.parametrize("count", [1, 3])
+async def test_closing_the_newest_message_leaves_something_to_answer(start, count):
+    await send(relay := start(), items := STORY[:count])
+    mark(relay.chats[0], f"m{count}")
+    sent = json.loads(await send(relay, items))["messages"]
+    assert sent == [*STORY[: count - 1], *talk(f"[m{count} omitted]")]
+    assert json.loads(await send(relay, items + step("a")))["messages"] == sent + step("a")
+
+
 async def test_half_an_emoji_is_no_obstacle(start):
     relay, items = start(), [*STORY, *step("a", "cut at \ud83d")]
     assert await send(relay, items) == body_of(items)
