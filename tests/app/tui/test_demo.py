@@ -90,7 +90,7 @@ async def test_the_timeline_shows_each_turn_as_it_was_and_changes_nothing(folded
         await ui.do("/restore t1")
         stored = ui.main.session.file.load()
         await ui.press("ctrl+l")
-        await ui.sees("request 7 of 7", "≡ folded")
+        await ui.sees("request 7 of 7", "≡ ", "folded t1")
         await ui.press("i")
         await ui.opens("Inspector")
         assert ui.app.screen.page.body == folded.requests[-1].body
