@@ -11,7 +11,7 @@ from ..log.tasks import Task
 from .segments import Prompt
 
 Standing = Literal[
-    "sent", "pinned", "restored", "recalled", "folded", "archived", "aside", "closed"
+    "sent", "pinned", "restored", "kept", "recalled", "folded", "archived", "aside", "closed"
 ]
 
 WHY_OUT: dict[Standing, str] = {
@@ -50,7 +50,8 @@ class Status:
             elif kind == "m" and number <= len(chat.messages):
                 self._task_tokens[chat.task_of(number)] += segment.tokens
                 if segment.section in ("code", "recalled"):
-                    self._parts.setdefault(segment.ref, "recalled")
+                    is_kept = segment.section == "code"
+                    self._parts.setdefault(segment.ref, "kept" if is_kept else "recalled")
                 else:
                     self._parts[segment.ref] = "sent"
                     if segment.section != "system":  # instructions outlast their message

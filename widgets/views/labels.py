@@ -22,6 +22,7 @@ STANDINGS: dict[Standing, Span] = {
     "sent": (" ", ""),
     "pinned": ("★", "warning"),
     "restored": ("↺", "success"),
+    "kept": ("•", "success"),
     "recalled": ("↩", "success"),
     "folded": ("≡", "accent"),
     "archived": ("□", "muted"),

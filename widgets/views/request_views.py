@@ -121,7 +121,8 @@ class SegmentList(Listing):
             part = message.parts[ref.part]
             glyph = STANDINGS[self._status.standing(ref.number, ref.part)]
             text = name_of(part) or gist(message)
-            return self._row(glyph, ref, message.role, self._why_out(ref), text, part.tokens)
+            role = "tool" if part.call else message.role
+            return self._row(glyph, ref, role, self._why_out(ref), text, part.tokens)
         return Entry(((key.removeprefix("#"), "bold primary"),))
 
     def _row(self, glyph: Span, ref: str, role: str, why: str, text: str, tokens: int) -> Entry:
@@ -144,7 +145,7 @@ class SegmentList(Listing):
 
     def _why_out(self, ref: Ref) -> str:
         standing = self._status.standing(ref.number, ref.part)
-        if standing == "recalled":
+        if standing in ("kept", "recalled"):
             return "folded; some or all is quoted above"
         return WHY_OUT.get(standing, "not in this request")
 

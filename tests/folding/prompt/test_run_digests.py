@@ -5,6 +5,7 @@ import pytest
 from foldchat.folding.budget import Limits
 from foldchat.folding.log.events import Edit
 from foldchat.folding.planning import file_edits, manual
+from foldchat.folding.prompt.status import Status
 from tests.support.runs import file_text
 from tests.support.talk import Talk, noted, text_of
 
@@ -186,3 +187,11 @@ def test_a_restore_that_fits_is_whole_and_one_of_which_nothing_fits_is_refused()
     assert manual.within_room(talk.chat, whole, talk.setup) == whole
     with pytest.raises(manual.Refused, match=r"m2 needs .* tokens, and there is room for"):
         manual.within_room(talk.chat, manual.restore(talk.chat, "m2"), talk.setup)
+
+
+def test_a_read_that_a_fold_keeps_is_not_called_recalled():
+    talk = worked(read("src/a.py"), edit("src/a.py"), fold_to=2_500, working_size=1_000)
+    talk.busy(3)
+    status = Status(talk.chat, talk.plan("And the tests?").prompt)
+    kept = [(each.message, each.part) for each in talk.chat.folds.kept]
+    assert kept and {status.standing(*place) for place in kept} == {"kept"}
