@@ -18,20 +18,27 @@ class Sheet(Transcript, can_focus=False):
     }
     """
 
-    def __init__(self, text: str, syntax: str) -> None:
+    def __init__(self, text: str, syntax: str, rest: str = "") -> None:
+        """`rest` follows the text, and need not be read."""
         super().__init__(follow=False)
-        self._rows = [Row("sheet", "task", (), text or " ", syntax)]
+        self._rows = [Row("sheet", "task", (), text or " ", syntax, tight=bool(rest))]
+        self._rows += [Row("rest", "task", (), rest, syntax)] if rest else []
         self._has_shown_end = False
 
     @property
     def is_read(self) -> bool:
         """Whether its end has been on screen."""
         view = self._viewport
-        return self._has_shown_end or bool(view.visible and view.at_end)
+        if self._has_shown_end or not view.visible:
+            return self._has_shown_end
+        return view.at_end or view.visible[-1][0] >= view.content.last(
+            view.content.indexes["sheet"]
+        )
 
     def lead_with(self, text: str) -> None:
         """Puts plain text above it."""
-        self._rows = [Row("lead", "task", (), text, "text", tight=True), self._rows[-1]]
+        others = (row for row in self._rows if row.key != "lead")
+        self._rows = [Row("lead", "task", (), text, "text", tight=True), *others]
         self.set_rows(self._rows)
         self._viewport.go(Position(0))
         self.refresh(layout=True)

@@ -111,7 +111,7 @@ class ChatPanes(Widget):
         """Unless the sidebar is wanted or unwanted, the terminal's width decides."""
         super().__init__()
         self._wants_side, self.current_task = wants_side, ""
-        self._unsent: Row | None = None
+        self._unsent: tuple[Row, ...] = ()
         self.tasks, self.fold_log, self.transcript = TaskTree(), FoldLog(), _ChatTranscript()
         self.side = Vertical(self.tasks, self.fold_log)
         self._greeting = ""
@@ -148,10 +148,10 @@ class ChatPanes(Widget):
     def on_resize(self) -> None:
         self.place_side()
 
-    def show_unsent(self, row: Row | None) -> None:
-        """The user's message, from Enter until it is stored."""
-        if row != self._unsent:
-            self._unsent = row
+    def show_unsent(self, *rows: Row) -> None:
+        """The user's message, or the step under way, until it is stored."""
+        if rows != self._unsent:
+            self._unsent = rows
             self._set_rows()
 
     def start(self, greeting: str = "") -> None:
@@ -253,5 +253,5 @@ class ChatPanes(Widget):
     def _set_rows(self) -> None:
         if self.is_held:
             return
-        rows = [*self.rows, self._unsent] if self._unsent else self.rows
+        rows = [*self.rows, *self._unsent] if self._unsent else self.rows
         self.transcript.set_rows(rows or [Row(":", "task", _WELCOME, self._greeting, "text")])

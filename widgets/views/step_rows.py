@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from foldchat.folding.log.events import Part
 from foldchat.folding.log.ids import Ref
 from foldchat.folding.prompt.assembly import shortened
 from foldchat.folding.prompt.status import WHY_OUT, Status
@@ -61,6 +62,13 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
         yield detail("result", f"{plural(part.tokens, 'token')} with the call", part.text)
         if is_short and (text := shortened(status.chat, ref.number, ref.part)) is not None:
             yield detail("sent instead", plural(status.tokens[ref], "token"), text)
+
+
+def called_row(index: int, part: Part) -> Row:
+    """A call that has ended, in a step that has not."""
+    title, dot, facts = name_of(part).partition(" · ")
+    head: Spans = (("  ", ""), OUTCOMES[part.outcome], (" ", ""), (title, "soft path"))
+    return Row(f":called{index}", "assistant", (*head, (dot + facts, "soft")), tight=True)
 
 
 def last_lines(result: str) -> list[str]:

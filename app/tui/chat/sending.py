@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from msgspec.structs import replace
 from textual.worker import Worker
 
+from foldchat.folding.log.events import Part
 from foldchat.folding.log.ids import NO_REF, Ref, message_ref
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning import manual
@@ -16,6 +17,7 @@ from foldchat.widgets.plain.typed import Paste, Typed, joined
 from foldchat.widgets.transcript import Row
 from foldchat.widgets.views.rows import CALLING, reply_row, unsent_row
 from foldchat.widgets.views.send_line import rule_changes
+from foldchat.widgets.views.step_rows import called_row
 from foldchat.widgets.views.waiting import Waiting
 
 from ...providers.replies import Unsupported
@@ -68,6 +70,7 @@ class Sender(Listener):
         self._current: Outgoing = None
         self._warning: Spans = ()
         self._said = ""  # the reply so far, which stays on screen while its calls are made
+        self._called: list[Row] = []  # and so do those that have ended
         self._is_stored = self._is_stopping = self._is_calling = False
         self._unsent = 0  # the number that the user's message will have, while it has none
         self._pinned = NO_REF  # a reply that was pinned before it was stored
@@ -172,7 +175,7 @@ class Sender(Listener):
 
         async def ask() -> Answer:
             await self._wait_for_pause("A step waits for your answer.")
-            self._draw(self._said, doing="waiting for your answer")
+            self._draw_doing("waiting for your answer…")
             return await approve(self._screen.app, question, stop=self.stop)
 
         return await self._unless_steered(ask())
@@ -211,7 +214,7 @@ class Sender(Listener):
         self._screen.tell((text, "warning"))
 
     def recorded(self) -> None:
-        self._is_stored = True
+        self._is_stored, self._called = True, []
         self._show_unsent(None)
         self._record_pin()
         if isinstance(self._current, Typed) and self._current.outputs:
@@ -221,13 +224,16 @@ class Sender(Listener):
         self._screen.show()
 
     def streamed(self, text: str, reasoning: str) -> None:
-        self._said = text
+        self._said, self._called = text, []
         self._draw(text, reasoning)
 
     def calling(self, what: str) -> None:
         self._drawn = (self._said, "", "", CALLING)
         self._draw_said()
         self._running.start(what)
+
+    def called(self, part: Part) -> None:
+        self._called.append(called_row(len(self._called), part))
 
     def printed(self, text: str) -> None:
         self._running.printed(text)
@@ -288,7 +294,15 @@ class Sender(Listener):
     def _draw_said(self) -> None:
         """The reply so far stands still above the row of the call that runs."""
         row, self._is_calling = self._reply_row()._replace(tight=True), True
-        self._screen.panes.show_unsent(row if row.head or row.body else None)
+        self._screen.panes.show_unsent(*([row] if row.head or row.body else []), *self._called)
+
+    def _draw_doing(self, doing: str) -> None:
+        self._running.end()
+        self._drawn = (self._said, "", "", CALLING)
+        self._draw_said()
+        self._screen.panes.transcript.set_tail(
+            Row(":doing", "assistant", ((doing, "muted italic"),))
+        )
 
     def _reply_row(self) -> Row:
         messages = self._screen.session.chat.messages
@@ -305,7 +319,7 @@ class Sender(Listener):
             is_retry = last and last.role == "user" and last.text == text
             row = None if is_retry else unsent_row(messages.next_id, text)
         self._unsent, self._is_calling = messages.next_id if row else 0, False
-        self._screen.panes.show_unsent(row)
+        self._screen.panes.show_unsent(*([row] if row else []))
 
     def _record_pin(self) -> None:
         session = self._screen.session

@@ -42,6 +42,7 @@ _TITLES = {
 _SYNTAXES = {"edit": "diff", "command": "bash", "sensitive": "text", "MCP call": "json"}
 _TYPING = "Letters go to your draft. Answer with ↑ ↓ and Enter."
 _DRAFTED = "Enter sends your draft “{}”. ↑ ↓ and Enter answer."
+_STRAY = "“{0}” went to your draft. Enter takes it as your answer."
 _READ = "Not yet: this is the rest. Answer again."
 _UNREAD = "Not yet: there is more to read. PgDn shows it."
 
@@ -109,6 +110,12 @@ class Approval(Dialog):
         text = self._composer.text if self._composer and self._stop else ""
         return "" if text.startswith(("/", "!")) else one_line(text)
 
+    @property
+    def _stray(self) -> str:
+        """The answer whose letter is all of the draft: it was pressed too soon, or twice."""
+        typed = set(self._message)
+        return self._letters.get(typed.pop(), "") if len(typed) == 1 else ""
+
     def on_mount(self) -> None:
         self._opened = time.monotonic()
         self._set_typing(self._is_typing)
@@ -122,7 +129,11 @@ class Approval(Dialog):
         self.call_after_refresh(self._make_room)
 
     def on_unmount(self) -> None:
-        self._below.styles.padding = 0
+        # The next question of a step may have opened, and made its own room, already.
+        if not any(
+            isinstance(each, Approval) and each is not self for each in self.app.screen_stack
+        ):
+            self._below.styles.padding = 0
 
     def _make_room(self) -> None:
         """Lifts the chat above the question, since its last lines say why it is asked."""
@@ -171,6 +182,11 @@ class Approval(Dialog):
     def action_choose(self) -> None:
         if not self._is_typing:
             self._answers.action_open()
+        elif self._composer and (value := self._stray):
+            if self.is_ready:
+                self._composer.clear()
+                self._set_typing(False)
+                self.action_answer(value)
         elif self._composer and self._message:
             self._composer.action_submit()  # a run withdraws its question for a new message
 
@@ -204,6 +220,8 @@ class Approval(Dialog):
         end = self._message
         end = f"…{end[-DRAFT_SHOWN:]}" if len(end) > DRAFT_SHOWN else end
         hint = _DRAFTED.format(end) if end else _TYPING
+        if self._stray:
+            hint = _STRAY.format(end[-1])
         self._hint.show(*([(hint, "warning")] if is_typing else []))
 
 
@@ -217,6 +235,15 @@ def _both_ends(heading: str, width: int) -> str:
     while end and cell_len(start + end) > width:
         end = end[1:]
     return start + end
+
+
+def _after_changes(diff: str) -> tuple[str, str]:
+    """Up to its last change, and the unchanged lines that follow."""
+    lines = diff.split("\n")
+    end = len(lines)
+    while end and lines[end - 1][:1] in ("", " "):
+        end -= 1
+    return "\n".join(lines[:end]), "\n".join(lines[end:]).rstrip()
 
 
 async def approve(
@@ -235,8 +262,11 @@ async def approve(
     title = "" if kind == "command" else question.heading
     is_one_file = kind == "edit" and question.detail.count("\n+++ ") == 1  # the title names it
     detail = "\n".join(hunks(question.detail)) if is_one_file else question.detail
+    text, rest = unpadded(revealed(detail)), ""
+    if kind == "edit":
+        text, rest = _after_changes(text)
     while True:
-        sheet = Sheet(unpadded(revealed(detail)), _SYNTAXES[kind])
+        sheet = Sheet(text, _SYNTAXES[kind], rest)
         chosen = await _ask(
             app, (RunApproval if stop else Approval)(_TITLES[kind], title, sheet, options, stop)
         )

@@ -21,7 +21,7 @@ from ..gate.names import has_secret_name
 from . import children, matcher
 from .children import ENDED, Children
 
-MOST_FILES = 1000
+MOST_FILES, SHORT_LIST = 1000, 200
 MOST_MATCHES = 500
 MOST_NAMED = 5
 MOST_CHOICES = 256
@@ -77,10 +77,9 @@ class _Job:
             if index in hits or (why and any(_may_reach(glob, path) for glob in globs)):
                 why = why or (_SECRET if self.masker.withholds(path) else "")
                 (self.left_out[why] if why else names).append(path)
-        names.sort(key=lambda name: name.count("/"))
-        lines = sorted(map(printable, names[:MOST_FILES])) or ["No file matches."]
-        if len(names) > MOST_FILES:
-            lines.append(f"[{len(names) - MOST_FILES} more, deeper down. Use a narrower pattern.]")
+        lines = _outline(names) if names else ["No file matches."]
+        if len(lines) > MOST_FILES:
+            lines[MOST_FILES:] = [f"[{len(lines) - MOST_FILES} more. Use a narrower pattern.]"]
         return Found("\n".join([*lines, *self._notes("listed")]), len(names))
 
     def search(self, top: Place, pattern: str) -> Found:
@@ -154,6 +153,31 @@ class _Job:
                 f"[Stopped at the limit of {children.MAX_SECONDS:g} seconds, so there may be more. "
                 "Use a simpler pattern, or fewer files.]"
             )
+
+
+def _outline(names: list[str]) -> list[str]:
+    """Folders are opened from the top while the list stays short. The rest have a line each."""
+
+    def inside(folder: str, paths: list[str]) -> dict[str, list[str]]:
+        entries = defaultdict(list)
+        for path in paths:
+            entries[path[: path.find("/", len(folder)) + 1] or path].append(path)
+        return entries
+
+    entries = inside("", names)
+    level = [*entries]
+    while level:
+        folders, level = [name for name in level if name.endswith("/")], []
+        for folder in sorted(folders, key=lambda name: len(entries[name])):
+            found = inside(folder, entries[folder])
+            if 1 in (len(entries), len(found)) or len(entries) + len(found) - 1 <= SHORT_LIST:
+                del entries[folder]
+                entries |= found
+                level += found
+    return sorted(
+        printable(name) + (f" ({len(paths)} files inside)" if name.endswith("/") else "")
+        for name, paths in entries.items()
+    )
 
 
 def _some(paths: list[str], why: str) -> str:

@@ -121,3 +121,28 @@ async def test_a_long_path_keeps_its_name_and_a_long_diff_can_be_skipped_to_its_
         await ui.sees("+last", "folder/the_name.py")
         await ui.press("y")
         assert await worker.wait() == Answer("yes")
+
+
+@pytest.mark.parametrize(("last", "is_enough"), [(" kept", True), ("-gone", False)])
+async def test_only_the_changes_of_a_diff_must_have_been_shown(ready, last, is_enough):
+    diff = EDIT.detail + "".join(f" line {n}\n" for n in range(15)) + last + "\n"
+    async with running(size=(80, 24)) as ui:
+        worker = await asked(ui, Question("edit", "edit a.py", diff))
+        await ui.sees("+x = 2", "more below")
+        await ui.press("y")
+        if not is_enough:
+            await ui.sees("Not yet", "-gone")
+            await ui.press("y")
+        assert await worker.wait() == Answer("yes")
+
+
+@pytest.mark.parametrize(("draft", "verdict"), [("y", "yes"), ("yy", "yes"), ("n", "no")])
+async def test_an_answer_that_fell_into_the_draft_is_not_sent_as_a_message(ready, draft, verdict):
+    async with running() as ui:
+        await ui.type(draft)
+        worker = ui.main.run_worker(approve(ui.app, EDIT, stop=lambda: None))
+        await ui.sees("Enter takes it as your answer")
+        await until(lambda: ui.app.screen.is_ready)
+        await ui.press("enter")
+        assert await worker.wait() == Answer(verdict)
+        assert not ui.main.composer.text and not ui.chat.messages

@@ -59,3 +59,19 @@ async def test_the_time_is_told_and_the_scroll_position_is_kept(ready, tmp_path,
 
 def test_a_time_in_words():
     assert [duration(each) for each in (3.9, 59, 60, 125)] == ["3s", "59s", "1m 00s", "2m 05s"]
+
+
+async def test_the_calls_that_have_ended_show_while_their_step_goes_on(ready, tmp_path):
+    (tmp_path / "job").write_text(WAIT("go"))
+    calls = tool_call("read_file", path="job"), tool_call("run_command", command="sh job")
+    ready.queue(tool_reply(*calls, text="Now the job."), reply("Over."))
+    async with running(folder=tmp_path, size=(80, 24)) as ui:
+        await ui.do("/tools edit")
+        await ui.enter("Go")
+        await ui.sees("Run this command?", "Now the job.", "✓ read job · 1 line")
+        await until(lambda: ui.app.screen.is_ready)
+        await ui.press("y")
+        await ui.sees("Now the job.", "✓ read job · 1 line", "running: sh job")
+        (tmp_path / "go").touch()
+        await ui.sees("Over.")
+        assert ui.text.count("read job") == 1

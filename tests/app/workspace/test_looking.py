@@ -235,3 +235,15 @@ async def test_a_bad_byte_costs_one_character_and_outlasts_an_edit(project, bad)
     await project("edit_file", path="a.py", old="prüfen \ufffd", new="prüfen")
     edited = "# Größe prüfen\nc = ['".encode() + bad + b"']\nb = '\x80'\n"
     assert (project.folder / "a.py").read_bytes() == edited
+
+
+async def test_a_large_folder_is_one_line_until_it_is_asked_for(project):
+    data = [f"tests/data/{n}.json" for n in range(300)]
+    project.write(dict.fromkeys([*data, "tests/test_a.py", "src/a/b/c.py", "README"], ""))
+    assert (await project("list_files", pattern="*")).splitlines() == [
+        "README",
+        "src/a/b/c.py",
+        "tests/data/ (300 files inside)",
+        "tests/test_a.py",
+    ]
+    assert (await project("list_files", pattern="tests/data/")).splitlines() == sorted(data)
