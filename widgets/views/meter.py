@@ -92,7 +92,7 @@ def table(gauge: Gauge) -> str:
         rows.append(("framing", f"{framing:,}"))
     rows.append(("**In all**", f"**~{gauge.tokens:,}**"))
     if gauge.window:
-        rows.append(("With the full history instead", f"~{gauge.full:,}"))
+        rows.append(("With the full history instead", _full(gauge)))
         if gauge.trigger:
             rows.append(("The next fold comes near", f"~{gauge.trigger:,}"))
         rows.append(("Room, less the reply and a margin", f"{gauge.budget:,}"))
@@ -104,6 +104,11 @@ def table(gauge: Gauge) -> str:
         lines.append(f"| Against full history | {_saving(gauge.saved, True)[0]}{why} |")
         lines += [f"| {name} | {figure} |" for name, figure in gauge.accounts]
     return "\n".join(lines)
+
+
+def _full(gauge: Gauge) -> str:
+    """It is counted only as far as it could be sent, so from there on the figure stands still."""
+    return "won't fit" if gauge.full == gauge.budget else f"~{gauge.full:,}"
 
 
 def _saving(share: float, is_wide: bool) -> Span:
@@ -124,7 +129,7 @@ def _facts(gauge: Gauge, is_wide: bool) -> Iterator[Span]:
     if gauge.cost:
         yield gauge.cost, "muted @stats"
     if is_smaller or gauge.has_folded:
-        yield f"{'full history' if is_wide else 'full'} ~{gauge.full:,}", "muted"
+        yield f"{'full history' if is_wide else 'full'} {_full(gauge)}", "muted"
     elif not gauge.sections.get("digests"):
         yield "nothing folded yet", "muted"
 

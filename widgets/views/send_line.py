@@ -84,7 +84,9 @@ def waiting(chat: Chat, policy: Policy) -> Spans:
             continue
         turns = task.since + policy.cool_down - chat.messages.turns
         if task.state == "closed" and turns > 0:
-            soon.append(f"{task_ref(number)} is closed, and may fold in {plural(turns, 'turn')}")
+            rest = " the rest" * any(n in chat.folds.digested for n in chat.tasks.members(number))
+            when = plural(turns, "turn")
+            soon.append(f"{task_ref(number)} is closed, and{rest} may fold in {when}")
         elif task.state != "active" and members:
             later.append(task_ref(number))
     if later:

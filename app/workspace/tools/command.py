@@ -23,8 +23,8 @@ class RunCommand(Tool):
     level = "edit"
     description = (
         "Run a shell command in the project's folder, with no input, editor or terminal, for up to "
-        f"{shell.MAX_SECONDS} seconds. Gives its output and exit status. Long output is cut for "
-        "you and the user watches it live, so do not pipe it to tail. cd and variables do not "
+        f"{shell.MAX_SECONDS} seconds. Gives its output and exit status. The user watches it live, "
+        "so prefer a quiet option to a pipe into tail. cd and variables do not "
         "last; a job started with `> FILE 2>&1 &` does. The user approves each."
     )
     command: str
