@@ -260,14 +260,14 @@ class _Turn(Call):
                 )
             elif isinstance(found, TooManyBytes) and chat.policy.fold:
                 # Bytes say nothing about the model's window, so nothing is learned.
-                packet.model.squeezed = self._sizes.sent * 3 // 4 + packet.limits.reserved
+                chat.model.squeezed = self._sizes.sent * 3 // 4 + packet.limits.reserved
                 what = "The provider refused so many bytes, so more is folded."
             else:
                 return None
             try:
                 self._plan(None)
             finally:
-                packet.model.squeezed = 0
+                chat.model.squeezed = 0
             self._store()
             if self.body != before:
                 self._relay.notice(what, "mended", chat)

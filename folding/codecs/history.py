@@ -274,16 +274,24 @@ class History:
             yield from (block for at, block in self.entries[number - 1].blocks if at == index)
 
     def _with_markers(self, blocks: list[Block]) -> list[Block]:
-        """A cache marker whose block has folded goes to the end of what stands for it."""
-        given = (block.raw for entry in self.entries for _, block in entry.blocks)
+        """A cache marker whose block is not sent goes to the end of what stands for it."""
         sent = {id(block.raw) for block in blocks}
-        lost = [
-            raw for raw in given if isinstance(raw, dict) and MARKER in raw and id(raw) not in sent
-        ]
-        ends = [n for n, block in enumerate(blocks) if block.name == RECORD and not block.raw]
-        if lost and ends:
-            raw = {"type": "text", "text": blocks[ends[-1]].text, MARKER: lost[-1][MARKER]}
-            blocks[ends[-1]] = replace(blocks[ends[-1]], raw=raw)
+        records = [n for n, block in enumerate(blocks) if block.name == RECORD and not block.raw]
+        moved: dict[int, Json] = {}
+        for entry in self.entries:
+            for _, block in entry.blocks:
+                if isinstance(raw := block.raw, dict) and MARKER in raw:
+                    # They are parts with or without one, or the cached text would change.
+                    moved = moved or {n: {} for n in records}
+                    ends = [len(blocks) - 1] if entry is self.entries[-1] else records[-1:]
+                    moved |= {n: {MARKER: raw[MARKER]} for n in ends if id(raw) not in sent}
+        for n, marker in moved.items() if blocks else ():
+            block = blocks[n]
+            if block.kind == "text" and block.text:
+                raw = block.raw or {"type": "text", "text": block.text}
+                blocks[n] = replace(block, raw=raw | marker)
+            elif block.raw and block.raw.get("type") == "tool_result":
+                blocks[n] = replace(block, raw=block.raw | marker)
         return blocks
 
 

@@ -159,6 +159,19 @@ async def test_closing_the_newest_message_leaves_something_to_answer(start, coun
     assert json.loads(await send(relay, items + step("a")))["messages"] == sent + step("a")
 
 
+async def test_closing_the_newest_step_keeps_the_cache_and_its_marker_at_the_end(start):
+    def marked(steps):
+        steps[-1]["content"][0] |= agents.MARKER
+        return steps
+
+    relay = start(window=9_000)
+    items = talk("Read them all") + [m for n in range(9) for m in step(f"c{n}", CODE)] + step("y")
+    before = json.loads(await send(relay, items + marked(step("z"))))["messages"]
+    mark(relay.chats[0], "m12")
+    after = json.loads(await send(relay, items + marked(step("z"))))["messages"]
+    assert relay.chats[0].chat.fold_count() and after == marked(before[:-2])
+
+
 async def test_half_an_emoji_is_no_obstacle(start):
     relay, items = start(), [*STORY, *step("a", "cut at \ud83d")]
     assert await send(relay, items) == body_of(items)
