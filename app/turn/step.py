@@ -137,6 +137,7 @@ class Step:
             self._save(self.parts)
             answer = await self._listener.approve(question)
             if answer.verdict == "no":
+                self._is_steered |= bool(answer.reason)  # the rest was planned without knowing it
                 return answer
             if answer.verdict == "always":
                 session.allow(question.kind)

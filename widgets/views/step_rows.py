@@ -12,11 +12,11 @@ from ..plain.steps import UNASKED, call_text, duration, hunks, name_of
 from ..plain.text import inert, one_line, plural
 from ..transcript import Row
 from ..transcript.layout import text_width
-from ..transcript.wrapping import Line, shorten
+from ..transcript.wrapping import Line, cells, shorten
 from .labels import DOT, OUTCOMES, STANDINGS
 
 MOST_DIFF_LINES = 12  # while the step is shut
-LIVE_LINES = 5
+LIVE_LINES, LIVE_END = 5, 14
 UNDONE: Span = ("↶", "warning")
 
 
@@ -78,14 +78,18 @@ def last_lines(result: str) -> list[str]:
 
 
 def running_row(what: str, seconds: float, lines: Sequence[str], width: int) -> Row:
-    """A long line is cut: wrapped, it would change the row's height."""
+    """A long line is cut: wrapped, it would change the row's height. Its end may tell progress."""
     head: Spans = (("running: ", "muted italic"), (one_line(what), "soft"))
     if seconds >= 1:
         head += (DOT, (duration(seconds), "accent"))
     row = Row(":running", "assistant", head, syntax="text", dim=True)
     room = text_width(row, width - 1) - 2  # less the scrollbar and the indent
-    cut = (Line(shorten(((line, ""),), room)).text for line in lines)
-    return row._replace(body="\n".join(f"  {line}" for line in cut))
+    return row._replace(body="\n".join(f"  {_both_ends(line, room)}" for line in lines))
+
+
+def _both_ends(line: str, room: int) -> str:
+    end = line[-LIVE_END:] if cells(line) > room > 4 * LIVE_END else ""
+    return Line(shorten(((line, ""),), room - cells(end))).text + end
 
 
 def _first_changes(diff: str) -> list[str]:

@@ -49,6 +49,8 @@ class TaskTree(Listing):
         self._browsed: set[str] = set()  # the tasks that stay open while the user is here
         self._open: set[str] = set()
         self._messages = 0
+        # As they were wrapped for the keys: a new width is painted before `on_resize` hears of it.
+        self._notes: dict[int, tuple[str, ...]] = {}
 
     def start(self) -> None:
         """Makes ready for another chat."""
@@ -103,7 +105,7 @@ class TaskTree(Listing):
         if (ref := Ref(key)).kind == "r":
             return self._rule(ref)
         if line:
-            return Entry(((_NOTE_INDENT + self._note(ref.number)[line - 1], "accent"),))
+            return Entry(((_NOTE_INDENT + self._notes[ref.number][line - 1], "accent"),))
         return self._message(ref)
 
     def _listed(self) -> list[str]:
@@ -120,7 +122,8 @@ class TaskTree(Listing):
                 for number in view.members:
                     is_folded = number in chat.folds.digested and not self._status.is_shown(number)
                     if view.is_folded or is_folded:
-                        keys += [message_ref(number)] * len(self._note(number))
+                        self._notes[number] = self._note(number)
+                        keys += [message_ref(number)] * len(self._notes[number])
                     message = chat.message(number)
                     first = 1 if is_wordless(message) else 0
                     keys += [message_ref(number, n) for n in range(first, len(message.parts))]

@@ -21,6 +21,7 @@ class Changes(Dialog):
     """`ran` are the commands whose changes it cannot show, and `caveat` is the line above them."""
 
     AUTO_FOCUS = "Transcript"
+    WARNS_FIRST = False  # a day's commands would push the files off the screen
     DEFAULT_CSS = """
     Changes > Vertical {
         width: 100%; max-width: 100%; height: 100%; max-height: 100%; margin: 0;
@@ -43,8 +44,10 @@ class Changes(Dialog):
         caveat: str,
     ) -> None:
         super().__init__(title, text)
-        self._rows = [*_commands(ran, caveat), *_listed(files), *map(_diff, files)]
-        self._stops = [row.key for row in self._rows if row is self._rows[0] or row.body]
+        notes, changes = [*_commands(ran, caveat)], [*_listed(files), *map(_diff, files)]
+        self._rows = notes + changes if self.WARNS_FIRST else changes + notes
+        starts = self._rows[:1] + notes[:1]
+        self._stops = [row.key for row in self._rows if row in starts or row.body]
         self._stop = 0
         self._view = Transcript(follow=False)
         self.fields = [self._view]
@@ -67,6 +70,7 @@ class Changes(Dialog):
 
 
 class Rewinding(Changes):
+    WARNS_FIRST = True
     BINDINGS = [
         Binding("y", "answer('yes')", "Yes, rewind", id="dialog.yes"),
         Binding("n", "back", show=False, id="dialog.no"),

@@ -57,6 +57,7 @@ async def test_diff_shows_what_stands_and_only_that(ready, path):
         path.write_text(path.read_text().replace("v10 = 10", "mine"))
         await ui.enter("/diff")
         await ui.sees("2 files, +2 −1", "new.py · +1 −0 · new", "echo hi · m7.1", "+v5 = 500")
+        assert ui.text.index("+v5 = 500") < ui.text.index("echo hi")
         assert "mine" not in ui.text and "100" not in ui.text
         await ui.press("tab", "tab")
         await ui.sees("+made = True")

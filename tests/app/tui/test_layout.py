@@ -104,3 +104,29 @@ async def test_a_screen_that_crashes_as_it_starts_fails_the_test(ready, monkeypa
     with pytest.raises(ZeroDivisionError):
         async with running():
             pass
+
+
+async def test_the_tree_can_be_painted_at_a_new_width_before_its_notes_wrap_anew(
+    ready, monkeypatch
+):
+    note = "write takes sort_keys and calls dumps; the new test and nine others pass as before"
+    async with running(size=(140, 40)) as ui:
+        await ui.say(
+            "Sort the keys", ready, f"{'Done so. ' * 200}\n<!-- task: Sort | open | {note} -->"
+        )
+        await ui.do("/close t1")
+        tree = ui.main.panes.tasks
+        tree.expanded["t1"] = True
+        tree.on_resize()
+        lines = tree.keys.count("m2")
+        assert lines > 2
+        monkeypatch.setattr(
+            "foldchat.widgets.views.task_tree._wrapped", lambda text, width: (text,)
+        )
+        assert "before" in str(tree.entry("m2", lines - 1))
+
+
+def test_a_full_history_that_would_not_fit_is_given_no_figure():
+    gauge = Gauge.of(Prompt((), 0), Limits(), 29_000, 29_000)
+    assert "instead | won't fit" in table(gauge)
+    assert "instead | ~28,000" in table(gauge._replace(full=28_000))

@@ -75,3 +75,11 @@ async def test_the_calls_that_have_ended_show_while_their_step_goes_on(ready, tm
         (tmp_path / "go").touch()
         await ui.sees("Over.")
         assert ui.text.count("read job") == 1
+
+
+async def test_a_line_that_is_too_wide_keeps_its_end(ready, tmp_path):
+    (tmp_path / "job").write_text(f"echo 'test_a {'.' * 90} [ 14%]'\n{WAIT('go')}")
+    async with running(folder=tmp_path, size=(80, 24)) as ui:
+        await start(ui, ready, "alone")
+        await ui.sees("test_a ...", "...….", "[ 14%]")
+        (tmp_path / "go").touch()

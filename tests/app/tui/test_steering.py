@@ -184,3 +184,20 @@ async def test_a_message_typed_at_a_question_withdraws_it(mid_run, project):
         await ui.sees("Understood.")
         assert ui.top == "ChatScreen" and (project / "a.py").read_text() == "x = 1\n"
         assert said(ui) == [("yes but not a.py", True)]
+
+
+async def test_a_no_with_a_reason_holds_back_the_rest_of_the_step(ready, project):
+    commit = tool_call("run_command", command="touch committed")
+    ready.queue(tool_reply(EDIT, commit, READ), reply("Sorry."))
+    async with running(folder=project) as ui:
+        await ui.do("/tools edit")
+        ui.main.session.allow("command")
+        await ui.enter("Set x to 2")
+        await ui.opens("RunApproval")
+        await until(lambda: ui.app.screen.is_ready)
+        await ui.press("r")
+        await ui.opens("Prompt")
+        await ui.enter("wrong file")
+        await ui.sees("Sorry.")
+        outcomes = [part.outcome for part in ui.chat.message(2).parts[1:]]
+        assert outcomes == ["declined", "stopped", ""] and not (project / "committed").exists()
