@@ -107,7 +107,10 @@ def _middle(chat: Chat, segment: Segment, tokens: int) -> Cut | None:
     # At line ends, unless the lines are huge.
     start = text.rfind("\n", start * 9 // 10, start) + 1 or start
     end = found if (found := text.find("\n", end, end + keep // 30)) > 0 else end
-    note = f"[… {end - start:,} characters of {segment.ref} are left out to fit the window …]"
+    # With the lines of a file that it read, the model can read what is missing.
+    first, last = (text.count("\n", 0, at) + 1 for at in (start, end - 1))
+    what = f"lines {first}-{last}" if last > first else f"{end - start:,} characters"
+    note = f"[… {what} of {segment.ref} are left out to fit the window …]"
     return Cut(start, end, note) if len(text) - (end - start) + len(note) < left else None
 
 

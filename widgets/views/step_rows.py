@@ -17,6 +17,7 @@ from .labels import DOT, OUTCOMES, STANDINGS
 
 MOST_DIFF_LINES = 12  # while the step is shut
 LIVE_LINES, LIVE_END = 5, 14
+_ERROR = "Error: "
 UNDONE: Span = ("↶", "warning")
 
 
@@ -46,6 +47,8 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
     title, dot, facts = (before + after).partition(" · ")  # apart, so only the title gives way
     head: Spans = (arrow, glyph, (f" {ref} {lead}", "muted"), (title, "soft path"))
     head += ((dot + facts, "soft"),) if dot else ()
+    if facts == "failed" and part.text.startswith(_ERROR):
+        head += ((f": {one_line(part.text[len(_ERROR) : 200])}", "muted"),)
     if part.outcome in ("declined", "stopped") and part.outcome not in name:
         head += (DOT, (part.outcome, glyph[1]))
     if glyph == UNDONE:

@@ -83,3 +83,11 @@ async def test_a_line_that_is_too_wide_keeps_its_end(ready, tmp_path):
         await start(ui, ready, "alone")
         await ui.sees("test_a ...", "...….", "[ 14%]")
         (tmp_path / "go").touch()
+
+
+async def test_a_failed_call_says_why_in_its_row(ready, tmp_path):
+    ready.queue(tool_reply(tool_call("read_file", path="gone.py")), reply("Over."))
+    async with running(folder=tmp_path, size=(80, 24)) as ui:
+        await ui.do("/tools read")
+        await ui.enter("Go")
+        await ui.sees("Over.", "read gone.py · failed: There is no file gone.py")

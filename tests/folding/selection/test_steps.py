@@ -1,5 +1,7 @@
 """Folding a run of tool steps."""
 
+import re
+
 import pytest
 
 from foldchat.folding import Folder
@@ -145,3 +147,14 @@ def test_thinking_from_before_a_fold_is_left_out():
     folded = Folder(window=16_000).fold(history)
     has = [bool(blocks(m, "thinking")) for m in folded if blocks(m, "tool_use")]
     assert has == sorted(has) and has[-1] and not has[0]
+
+
+def test_a_cut_names_the_lines_that_it_takes():
+    text = "".join(f"row {n}\n" for n in range(1, 20_000))
+    folded = Folder(window=16_000).fold(
+        history_of(anthropic_step, 1) + anthropic_step(9, *READ, text)
+    )
+    sent = blocks(folded[-1], "tool_result")[0]["content"]
+    found = re.search(r"row (\d+)\n\[… lines (\d+)-(\d+) of .*\]\n+row (\d+)", sent)
+    before, first, last, after = map(int, found.groups())
+    assert (first, last) == (before + 1, after - 1)
