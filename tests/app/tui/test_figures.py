@@ -52,7 +52,12 @@ def check_glyphs(ui):
     sent = {segment.ref for segment in status.prompt.segments}
     for message in ui.chat.messages:
         for index, part in enumerate(message.parts):
-            is_shown_as_sent = status.standing(message.id, index) in ("sent", "recalled", "pinned")
+            is_shown_as_sent = status.standing(message.id, index) in (
+                "sent",
+                "kept",
+                "recalled",
+                "pinned",
+            )
             if not part.is_empty and status.standing(message.id, index) != "restored":
                 assert is_shown_as_sent == (message_ref(message.id, index) in sent)
 
