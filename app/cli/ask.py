@@ -201,7 +201,7 @@ class _Printer(Listener):
             if not (is_sensitive or self._has_declined):
                 self._has_declined = True
                 self.warn(NO_TERMINAL)
-            return Answer("no", "nobody is there to approve it")
+            return Answer("no", "nobody is there to approve it", is_unattended=True)
         self.close()
         return await approve(question)
 

@@ -137,7 +137,8 @@ class Step:
             self._save(self.parts)
             answer = await self._listener.approve(question)
             if answer.verdict == "no":
-                self._is_steered |= bool(answer.reason)  # the rest was planned without knowing it
+                # The rest of the step was planned without knowing the user's reason.
+                self._is_steered |= bool(answer.reason) and not answer.is_unattended
                 return answer
             if answer.verdict == "always":
                 session.allow(question.kind)

@@ -34,6 +34,7 @@ class Answer(NamedTuple):
 
     verdict: Literal["yes", "no", "always"]
     reason: str = ""  # with a no, for the model
+    is_unattended: bool = False  # nobody could be asked, so the reason is no user's
 
 
 Ask = Callable[[Question], Awaitable[Answer]]

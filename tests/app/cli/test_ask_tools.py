@@ -73,14 +73,14 @@ def test_with_tools_off_their_code_is_not_loaded():
 
 def test_a_terminal_is_asked_and_the_question_cannot_drive_it(server):
     sly = tool_call("run_command", command="echo \x1b[2Jran >> tally")
-    server.queue(tool_reply(EDIT, sly, TALLY), reply("Finished."))
+    server.queue(tool_reply(EDIT), tool_reply(sly, TALLY), reply("Finished."))
     with Terminal([*FOLDCHAT, *ASK, "Go"]) as terminal:
         terminal.expect("+x = 2")
         terminal.expect("Allow it?")
         terminal.expect("Allow it?", terminal.type("use 3\r"))
         terminal.type("a\r")
         assert terminal.wait() == 0 and b"\x1b[2J" not in terminal.output
-    assert "use 3" in results(server.requests[-1])[0]
+    assert "use 3" in results(server.requests[1])[0]
     assert Path("a.py").read_text() == "x = 1\n" and Path("tally").read_text().count("ran") == 2
 
 
