@@ -123,7 +123,9 @@ def _saving(share: float, is_wide: bool) -> Span:
 def _facts(gauge: Gauge, is_wide: bool) -> Iterator[Span]:
     """Most needed first. Until a request is sent folded, there is no saving to judge."""
     is_smaller = gauge.full > gauge.tokens
-    if gauge.saved is not None and gauge.has_folded:
+    # Beside a history that would not fit, the saving is only a floor, and one below 0 says nothing.
+    is_void = gauge.full == gauge.budget and (gauge.saved or 0) < 0
+    if gauge.saved is not None and gauge.has_folded and not is_void:
         yield _saving(gauge.saved, is_wide)
     yield from ((f"{name} {short(size)}", "muted") for name, size in gauge.servers.items())
     if gauge.cost:
