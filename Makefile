@@ -3,15 +3,13 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint screenshots
+.PHONY: compiled run test lint screenshots
 
-# Compiled ahead, since Python may be set to keep no bytecode, and that would slow every start.
-run: .venv/.run
-	@$(BIN)/python -m compileall -q app widgets folding
+run: .venv/.run compiled
 	@$(BIN)/foldchat $(ARGS)
 
-test: .venv/.dev
-	$(BIN)/pytest -q -n auto $(ARGS)
+test: .venv/.dev compiled
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -21,6 +19,10 @@ lint: .venv/.dev
 
 screenshots: .venv/.dev
 	$(BIN)/python screenshots/make.py
+
+# Compiled ahead, since Python may be set to keep no bytecode, and that would slow every start.
+compiled: | $(BIN)/python
+	@$(BIN)/python -m compileall -q app widgets folding
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "foldchat needs Python 3.11 or later." >&2; exit 1; }

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -11,6 +12,12 @@ from foldchat.app.session.services import Flags, Services
 from foldchat.app.session.session import Session
 from tests.support.core import configure
 from tests.support.server import Server
+
+
+def pytest_collection_finish():
+    """Spares the collector from going through every module and test again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
