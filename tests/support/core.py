@@ -71,7 +71,7 @@ def stored(session):
     return Chat(session.file.load())
 
 
-async def until(condition):
+async def until(condition, every=0.01):
     async with asyncio.timeout(20):
         while not condition():
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(every)

@@ -1,9 +1,11 @@
 """The real app under Textual's pilot, with a real store and a server on loopback."""
 
+import asyncio
 from contextlib import asynccontextmanager
 
 from textual import events
 from textual.keys import _character_to_key
+from textual.worker import WorkerFailed
 
 from foldchat.app.session.services import Services
 from foldchat.app.session.session import Session
@@ -39,7 +41,8 @@ class Ui:
 
     async def sees(self, *texts):
         try:
-            await until(lambda: all(text in self.text for text in texts))
+            # Each look draws the whole screen.
+            await until(lambda: all(map(self.text.__contains__, texts)), every=0.025)
         except TimeoutError:
             raise AssertionError(f"{texts} not in:\n{self.text}") from None
 
@@ -50,19 +53,19 @@ class Ui:
     async def press(self, *keys):
         for key in keys:
             self._post(key)
-            await self.pilot.pause(0.005)
+            await self._settle()
 
     async def burst(self, *keys):
         """As over a slow link, where several keys arrive together."""
         for key in keys:
             self._post(key)
-        await self.pilot.pause(0.005)
+        await self._settle()
 
     async def type(self, text):
         """All at once, as a fast typist's keys arrive."""
         for character in text:
             self._post({"\n": "ctrl+j", "\r": "enter"}.get(character, character))
-        await self.pilot.pause(0.005)
+        await self._settle()
 
     async def enter(self, text):
         await self.type(text + "\r")
@@ -85,6 +88,15 @@ class Ui:
         await self.sees(text)
         y, line = next((y, s) for y, s in [*enumerate(self.text.split("\n"))][::-1] if text in s)
         await self.pilot.click(offset=(line.rindex(text), y), button=button)
+
+    async def _settle(self):
+        """A key goes from queue to queue, and on a busy machine that outlasts any fixed pause."""
+        await self.pilot.pause(0.005)
+        for _ in range(100):  # while a reply streams, the queues may never all be empty
+            nodes = [n for s in self.app.screen_stack[-1:] for n in s.walk_children(with_self=True)]
+            if not any(node.message_queue_size for node in (self.app, *nodes)):
+                break
+            await asyncio.sleep(0)
 
     def _post(self, key):
         is_character = len(key) == 1
@@ -121,6 +133,8 @@ async def running(name="work", size=(100, 32), folder=None, first=None):
             await app.action_quit()
         for file in files:
             file.close()
+    except WorkerFailed as failure:
+        raise failure.error from None  # it has the traceback
     finally:
         if session:
             session.file.close()

@@ -131,6 +131,7 @@ async def test_refiling_moves_neither_the_cursor_nor_what_is_being_read(ready):
             cursor = next((y, line.rstrip("▐")) for y, line in enumerate(tree(ui)) if "▌" in line)
             return cursor, ui.main.panes.transcript.render_line(0).text
 
+        await until(lambda: "you m17" in view()[1])  # the transcript follows the cursor
         before = view()
         assert ui.main.sender.is_busy and "m17" in before[0][1]
         ending.set()
@@ -146,6 +147,7 @@ async def test_a_folded_task_opens_to_its_notes_and_a_closed_message_takes_its_o
         await ui.say("And the build?", ready, noted("Done.", "Docker build"))
         await ui.do("/close t1")
         await ui.press("ctrl+t", "home", "right")
+        await until(lambda: "Second okapi." in tree(ui))
         notes = [line for line in tree(ui) if "zebra" in line or "okapi" in line]
         assert notes == ["First zebra.", "Second okapi."]
         await ui.click("Reader · ≡ folded")

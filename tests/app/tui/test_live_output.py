@@ -35,7 +35,7 @@ async def test_the_last_lines_show_as_plain_masked_text(ready, tmp_path, who):
         assert KEY[4:16] not in ui.text and ("Now the job." in ui.text) == (who == "model")
         (tmp_path / "go").touch()
         await until(lambda: not ui.main.sender.is_busy and "running:" not in ui.text)
-        assert ("7019" in ui.text) == (who == "alone")
+        await until(lambda: ("7019" in ui.text) == (who == "alone"))  # after the next layout
 
 
 async def test_the_time_is_told_and_the_scroll_position_is_kept(ready, tmp_path, monkeypatch):
