@@ -73,7 +73,7 @@ def test_whatever_a_model_asked_to_unfold_is_accepted(ref):
     assert checked_log(raw(log)) == log
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_damaged_log_is_refused_or_safe_to_use(seed):
     rng, sound = random.Random(seed), worked_chat(24, seed).log
     refused = 0

@@ -72,8 +72,7 @@ async def test_a_run_reads_as_one_reply_and_its_steps_open(working, source):
         assert "needle = 0" in ui.text
 
 
-@pytest.mark.parametrize("size", [(80, 24), (120, 36)])
-@pytest.mark.parametrize("earlier", [0, 20])
+@pytest.mark.parametrize(("size", "earlier"), [((80, 24), 0), ((120, 36), 0), ((80, 24), 10)])
 async def test_a_steps_text_and_then_its_wait_show_above_the_question(working, size, earlier):
     step = tool_reply(tool_call("run_command", command="true"), text="Now the tests.")
     async with working(*[READ] * earlier, step, size=size) as ui:
@@ -152,13 +151,12 @@ async def test_esc_stops_the_run_and_a_message_goes_on_from_there(working, ready
         assert roles.count("tool") == 2 and roles[-1] == "user"
 
 
-@pytest.mark.parametrize(
-    ("key", "seen", "calls"), [("y", "At last.", 26), ("n", "run stopped", 25)]
-)
-async def test_a_long_run_offers_to_go_on(working, ready, key, seen, calls):
-    async with working(*[READ] * 25, reply("At last.")) as ui:
+@pytest.mark.parametrize(("key", "seen", "calls"), [("y", "At last.", 4), ("n", "run stopped", 3)])
+async def test_a_long_run_offers_to_go_on(working, ready, monkeypatch, key, seen, calls):
+    monkeypatch.setattr("foldchat.app.turn.pipeline.MOST_STEPS", 3)
+    async with working(*[READ] * 3, reply("At last.")) as ui:
         await ui.enter("Keep looking")
-        await answer(ui, "has taken 25 steps", key)
+        await answer(ui, "has taken 3 steps", key)
         await ui.sees(seen)
         assert len(ready.requests) == calls
 

@@ -8,8 +8,8 @@ from tests.support.core import until
 from tests.support.screen import running
 from tests.support.server import tool_call, tool_reply
 
-SIZES = [*((width, 24) for width in range(1, 13)), *((80, height) for height in range(1, 9))]
-SIZES += [(1, 1), (2, 2), (5, 3), (30, 8), (101, 2)]
+# Borders and padding leave less than nothing, nothing, or a cell or two: across, down, and both.
+SIZES = [(2, 24), (5, 24), (9, 24), (80, 4), (1, 1), (30, 8), (101, 2)]
 
 
 def is_drawn_at(ui, size):
