@@ -1,6 +1,7 @@
 """The main screen: it opens a chat, and passes what the user does to commands and the sender."""
 
 import asyncio
+from dataclasses import replace
 
 from textual.app import ComposeResult
 from textual.timer import Timer
@@ -261,4 +262,5 @@ def _load_engine(setup: Setup) -> None:
     reply = {"role": "assistant", "content": "Here:\n```py\nparse()\n```"}
     first = {"role": "user", "content": "Write a parser in `a.py`."}
     second = {"role": "user", "content": "Works, thanks. Back to that parser: always test."}
+    setup = replace(setup, changes=())  # they name messages of the real chat
     list(Player(Chat(), setup).play(script_of([first, reply, second, reply], setup.count)))

@@ -7,6 +7,7 @@ import pytest
 
 from foldchat.app.transfer.log_check import checked_log
 from foldchat.folding.log.codec import encode
+from foldchat.widgets.views.panes import ChatPanes
 from tests.support.core import until
 from tests.support.screen import running
 from tests.support.server import reply, stall, tool_call, tool_reply
@@ -81,6 +82,25 @@ async def test_rewind_after_a_restart(ready, path):
     async with running(folder=path.parent) as ui:
         assert ui.chat.reverted == {"m5.1", "m6.1"}
         assert checked_log(json.loads(encode(ui.chat.log))) == ui.chat.log
+
+
+async def test_a_slow_start_survives_a_file_that_changed_on_disk(ready, path, monkeypatch):
+    async with running(folder=path.parent) as ui:
+        await ui.say("first", ready, "One.")
+        await ui.say("second, see @io.py please", ready, "Two.")
+    path.write_text("mine\n")
+    release = ChatPanes.release
+
+    async def after_a_look(panes):
+        session = panes.screen.session
+        await session.disk.look(session.chat)
+        assert session.disk.changes(session.chat)
+        await release(panes)
+
+    monkeypatch.setattr(ChatPanes, "release", after_a_look)
+    async with running(folder=path.parent) as ui:
+        await ui.say("third", ready, "Three.")
+        await ui.sees("Three.")
 
 
 async def test_rewind_does_nothing_if_it_cannot_do_all(ready, path):
