@@ -127,9 +127,9 @@ def script_for(messages: Iterable[Message], setup: Setup) -> list[tuple[Role, Dr
 
 
 def as_replayed(setup: Setup, chat: Chat) -> Setup:
-    """A replay asks for hidden lines from the first reply that has some."""
+    """A replay asks for hidden lines from the first reply that has some. It sees no disk."""
     asks = setup.policy.notes and chat.messages.hidden > 0
-    return dataclasses.replace(setup, asks_notes=asks, is_cold=False)
+    return dataclasses.replace(setup, asks_notes=asks, is_cold=False, changes=())
 
 
 def _is_reply(action: Action) -> bool:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from foldchat.app.transfer.log_check import checked_log
+from foldchat.app.tui.screens.timeline import Turns
 from foldchat.folding.log.codec import encode
 from foldchat.widgets.views.panes import ChatPanes
 from tests.support.core import until
@@ -84,7 +85,9 @@ async def test_rewind_after_a_restart(ready, path):
         assert checked_log(json.loads(encode(ui.chat.log))) == ui.chat.log
 
 
-async def test_a_slow_start_survives_a_file_that_changed_on_disk(ready, path, monkeypatch):
+async def test_a_slow_start_and_a_replay_survive_a_file_that_changed_on_disk(
+    ready, path, monkeypatch
+):
     async with running(folder=path.parent) as ui:
         await ui.say("first", ready, "One.")
         await ui.say("second, see @io.py please", ready, "Two.")
@@ -101,6 +104,9 @@ async def test_a_slow_start_survives_a_file_that_changed_on_disk(ready, path, mo
     async with running(folder=path.parent) as ui:
         await ui.say("third", ready, "Three.")
         await ui.sees("Three.")
+        assert ui.main.session.disk.changes(ui.chat)
+        replayed = await Turns.replayed(ui.main.session, "balanced", lambda _: None)
+        assert len(replayed.moments) == 3
 
 
 async def test_rewind_does_nothing_if_it_cannot_do_all(ready, path):
