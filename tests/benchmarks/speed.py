@@ -185,11 +185,11 @@ def main():
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{home}/bytecode")
         starts(lambda *_: None, options.sizes)
-        for _ in range(options.rounds):
-            for _ in range(STARTS):
-                starts(note, options.sizes)
-            if not options.starts:
-                in_use(server, note, *options.sizes)
+        # The starts come first, since using a chat pushes its last word off the screen.
+        for _ in range(options.rounds * STARTS):
+            starts(note, options.sizes)
+        for _ in range(0 if options.starts else options.rounds):
+            in_use(server, note, *options.sizes)
     floors = {}
     for name, values in sorted(found.items(), key=lambda item: item[0].partition(":")[0]):
         kind = name.partition(":")[0]
