@@ -64,7 +64,8 @@ def by_git(top, pattern):
 def by_tool(top, name, pattern):
     call = ToolCall("c1", name, json.dumps({"pattern": pattern}))
     part = asyncio.run(run_tool(call, "read", Means(Gate(top), None, None)))
-    assert ".py" in part.text and "[Stopped" not in part.text, part.text
+    has_found = ".py" in part.text or "files inside" in part.text  # a large folder is summed up
+    assert has_found and "[Stopped" not in part.text, part.text
 
 
 def ratios(top):
