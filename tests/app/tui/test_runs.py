@@ -151,12 +151,13 @@ async def test_esc_stops_the_run_and_a_message_goes_on_from_there(working, ready
         assert roles.count("tool") == 2 and roles[-1] == "user"
 
 
-@pytest.mark.parametrize(("key", "seen", "calls"), [("y", "At last.", 4), ("n", "run stopped", 3)])
-async def test_a_long_run_offers_to_go_on(working, ready, monkeypatch, key, seen, calls):
-    monkeypatch.setattr("foldchat.app.turn.pipeline.MOST_STEPS", 3)
-    async with working(*[READ] * 3, reply("At last.")) as ui:
+@pytest.mark.parametrize(
+    ("key", "seen", "calls"), [("y", "At last.", 26), ("n", "run stopped", 25)]
+)
+async def test_a_long_run_offers_to_go_on(working, ready, key, seen, calls):
+    async with working(*[READ] * 25, reply("At last.")) as ui:
         await ui.enter("Keep looking")
-        await answer(ui, "has taken 3 steps", key)
+        await answer(ui, "has taken 25 steps", key)
         await ui.sees(seen)
         assert len(ready.requests) == calls
 
