@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from ..providers.transport.flow import Events
     from ..workspace.mcp.servers import Offer
 
+CARRIED = ("model", "think", "tools", "preset")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -64,6 +66,7 @@ class Session(Conversation):
         self.requests = Requests(file)
         self.disk = Disk(services)
         self.chosen: set[str] = set()  # the settings that were changed in this run
+        self._carried: dict[str, str] = {}  # settings of the chat before, not stored yet
         self.is_one_off = False  # nothing will be asked later, so nothing needs noting
         self.may_use_tools = True
         self.is_new = False  # whether it was created as it was opened
@@ -104,8 +107,22 @@ class Session(Conversation):
         level = self._own("tools", flag) or flag or default
         return level if level in ("read", "edit") and self.may_use_tools else "off"
 
-    def fix_tools(self) -> None:
-        """Comes before a send. A chat keeps the level and the facts that it began with."""
+    def carry_on(self, left: "Session") -> None:
+        """A new chat goes on with the model and the tools of the one that was left.
+
+        They are stored with its first message: the next start may take up an empty chat elsewhere.
+        """
+        own = left._carried | left.chat.settings
+        self._carried = {name: own[name] for name in CARRIED if name in own}
+        self.chosen = left.chosen & set(CARRIED)
+        if left.model.target.problem:
+            self._carried.pop("model", None)
+
+    def fix_settings(self) -> None:
+        """Comes before a send. A chat keeps the settings and the facts that it began with."""
+        if self._carried:
+            self.record(Action(tuple(Configured(*each) for each in self._carried.items())))
+            self._carried = {}
         if not self.chat.messages and "tools" not in self.chat.settings and self.tools != "off":
             self.record(Action((Configured("tools", self.tools),)))
         if self.facts not in ("", self.chat.settings.get("facts")):
@@ -148,7 +165,7 @@ class Session(Conversation):
     @property
     def think(self) -> str:
         """How hard the model is to think, or "" to leave that to its provider."""
-        return self.chat.settings.get("think", self.services.settings.config.think)
+        return self._own("think", None) or self.services.settings.config.think
 
     @property
     def system(self) -> str:
@@ -261,7 +278,9 @@ class Session(Conversation):
         action = replace(action, change=self._size(after, draft) - self._size(self.chat, draft))
         missed = manual.missed(self.chat, after, self.setup)
         self.record(action)
-        self.chosen.update(event.name for event in action.events if isinstance(event, Configured))
+        for name in (event.name for event in action.events if isinstance(event, Configured)):
+            self.chosen.add(name)
+            self._carried.pop(name, None)
         return action, missed if self.cached.segments else 0
 
     def log_request(self, packet: Packet, purpose: str) -> None:
@@ -305,7 +324,9 @@ class Session(Conversation):
 
     def _own(self, name: str, flag: str | None) -> str | None:
         """The chat's own setting, unless a flag outranks it and it was not chosen since."""
-        return None if flag and name not in self.chosen else self.chat.settings.get(name)
+        if flag and name not in self.chosen:
+            return None
+        return self.chat.settings.get(name, self._carried.get(name))
 
     def _sent_by(self, messages: int) -> Prompt:
         last = self.requests.last_turn(messages)

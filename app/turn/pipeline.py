@@ -84,7 +84,7 @@ class Turn:
         unfolding: str | None = None
         why = ""
         while request := await self._approved(draft, unfolding, why):
-            session.fix_tools()
+            session.fix_settings()
             first = len(session.chat.log)
             session.send(request.plan)
             self._listener.recorded()

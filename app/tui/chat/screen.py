@@ -109,6 +109,8 @@ class ChatScreen(SessionScreen):
         self.saver.forget()
         self.sender.dismiss_helper()
         self.session.file.close()
+        if is_new:
+            session.carry_on(self.session)
         self.session, session.is_new = session, is_new
         self.tell()
         self._open_chat()

@@ -43,6 +43,23 @@ async def test_clear_opens_a_new_chat_and_keeps_the_old_one(folded):
         await until(lambda: ui.chat.messages)
 
 
+async def test_clear_goes_on_with_the_model_and_the_tools(ready):
+    async with running() as ui:
+        await ui.do("/tools read")
+        await ui.do("/preset careful")
+        await ui.say("Hello", ready, "Hi")
+        for _ in range(2):
+            left = ui.main.session
+            await ui.enter("/clear")
+            await until(lambda left=left: ui.main.session is not left)
+        session = ui.main.session
+        assert (session.tools, session.preset) == ("read", "careful")
+        assert not ui.chat.settings  # the next start may take this chat up, in any folder
+        await ui.do("/preset balanced")
+        await ui.say("Again", ready, "Hi")
+        assert (ui.chat.settings["tools"], ui.chat.settings["preset"]) == ("read", "balanced")
+
+
 async def test_compact_folds_now_and_can_be_undone(ready):
     async with running() as ui:
         await ui.enter("/compact")
