@@ -7,6 +7,7 @@ only count towards the size limit then. Unlike a terminal, this wraps no line, a
 
 import codecs
 import re
+from collections.abc import Callable
 from copy import copy
 
 from ..disk.decoding import Decoded, decode
@@ -15,9 +16,7 @@ from ..disk.reading import MAX_BYTES
 END_BYTES = 16_000  # kept of each end past the size limit: few enough to fit most windows
 ROWS, COLUMNS = 200, 10_000  # how far back the cursor can go
 LONGEST_JUMP = 200  # to the right. A program asks for 999 columns to reach the edge
-SHORTEST_HELD = 8
 
-_OPEN_WORD = re.compile(r"(?=.*[A-Za-z]).*[\w+/=-]\Z")
 _STRING = r"\x1b[\]PX^_][^\x07\x1b\n]*"  # a title, a link or an image
 _UNFINISHED = re.compile(rf"(?:{_STRING}\x1b?|\x1b\[[0-?]*[ -/]*|\x1b[ -/]*)\Z")
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
@@ -51,16 +50,17 @@ class Output:
             self._write(text)
         self._scroll()
 
-    def printed(self, *, is_running: bool = False) -> "Printed":
+    def printed(self, *, is_open: bool = False) -> "Printed":
         """A copy of all so far, which a thread may read while more comes.
 
-        While it runs, a long last word waits for its end: half a secret would not be known for one.
+        What is open ends where more would come: at the cursor, if that is within a line.
         """
-        printed, (*rows, last) = copy(self._scrolled), self._rows
-        word = last.rpartition(" ")[2]
-        if is_running and len(word) >= SHORTEST_HELD and _OPEN_WORD.match(word):
-            last = last.removesuffix(word)
-        printed.add("\n".join([*rows, last]))
+        printed, rows = copy(self._scrolled), self._rows
+        if is_open and self._column:
+            rows = [*rows[: self._row], rows[self._row][: self._column]]
+        elif is_open and rows[-1]:
+            rows = [*rows, ""]
+        printed.add("\n".join(rows))
         return printed
 
     def _draw(self, text: str) -> None:
@@ -158,11 +158,12 @@ class Printed:
     def is_cut(self) -> bool:
         return bool(self._end)
 
-    def text(self) -> str:
+    def text(self, mask: Callable[[str], str] = str) -> str:
         """Decoded as a file is, in whole lines."""
         data = self._kept()
         found = decode(data) or Decoded(data.decode(errors="replace"), "utf_8")
-        text = found.text if found.text[-1:] in ("", "\n") else f"{found.text}\n"
+        text = mask(found.text)
+        text += "\n" * (text[-1:] not in ("", "\n"))
         return f"{text}[Not UTF-8: {found.guess}.]\n" if found.guess else text
 
     def _kept(self) -> bytes:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from foldchat.widgets.plain.steps import LONG_SECONDS, duration
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 MAX_SECONDS = 300
 MOST_PRINTED = 10**9  # bytes, past which the output is taken to have no end
 REPORT_SECONDS = 0.25
-REPORT_BYTES = 200_000  # a second: a long output is reported less often, as each report holds all
+REPORTED = 20_000  # the last characters: each report is stored, to stand after a kill
 MOST_JOBS_NAMED = 5
 
 
@@ -60,31 +61,36 @@ async def run(
 async def execute(
     command: str, gate: "Gate", advice: Advice, so_far: Callable[[str], None] | None = None
 ) -> Result:
-    """`so_far` is given all the output as it grows, and the whole result if this is cancelled.
+    """`so_far` is given the output's end as it grows, and the whole result if this is cancelled.
 
     It is not called until something is printed. Whatever comes out has passed the gate.
     """
     from .process import Process  # not needed at start-up
 
-    process = Process(command, gate.folder, gate.environment())
-
-    async def text(*notes: str, is_running: bool = False) -> str:
-        printed = process.output.printed(is_running=is_running)
-        if printed.is_cut and not is_running:
-            limit = f"The output is over {MAX_BYTES // 10**6} MB, so only its ends are kept."
-            notes = (f"{limit} {advice.too_long}", *notes)
-        shown = await asyncio.to_thread(lambda: gate.mask_output(printed.text(), command))
-        return shown + "".join(f"[{note}]\n" for note in notes if note)
+    process, checked = Process(command, gate.folder, gate.environment()), 0
 
     async def result(note: str, stopped: str = "") -> Result:
-        status = process.ending.status
-        return Result(f"{await text(note)}[exit status {status}]", status, stopped)
+        printed, status = process.output.printed(is_open=bool(stopped)), process.ending.status
+        mask = partial(gate.mask_output, command=command, is_open=bool(stopped))
+        text = await asyncio.to_thread(printed.text, mask)
+        if printed.is_cut:
+            limit = f"The output is over {MAX_BYTES // 10**6} MB, so only its ends are kept."
+            text += f"[{limit} {advice.too_long}]\n"
+        text += f"[{note}]\n" * bool(note)
+        return Result(f"{text}[exit status {status}]", status, stopped)
 
-    async def report() -> int:
-        if not so_far:
-            return 0
-        so_far(said := f"{await text(is_running=True)}[no exit status yet]")
-        return len(said)
+    def masked_end(text: str) -> str:
+        """The gate reads all that is new, and enough before it to see where a long key starts."""
+        nonlocal checked
+        start, checked = max(0, min(checked, len(text)) - 2 * REPORTED), len(text)
+        text = gate.mask_output(text[start:], command, is_open=True)
+        left_out = max(len(text) - REPORTED, len(text) // 2 if start else 0)
+        return "[... earlier output left out ...]\n" * bool(left_out) + text[left_out:]
+
+    async def report() -> None:
+        if so_far:
+            text = await asyncio.to_thread(process.output.printed(is_open=True).text, masked_end)
+            so_far(f"{text}[no exit status yet]")
 
     try:
         if limit := await _limit_met(process, report):
@@ -97,24 +103,25 @@ async def execute(
     except asyncio.CancelledError:
         await process.stop()
         if so_far and process.output.size:
-            so_far((await result("The command was stopped before its end.")).text)
+            so_far((await result("The command was stopped before its end.", "by the user")).text)
         raise
     except Exception:
         await process.stop()
         raise
 
 
-async def _limit_met(process: "Process", report: Callable[[], Awaitable[int]]) -> str:
-    """Waits for the end or for a limit. Says which limit, if any. `report` gives its size."""
-    started, reported, due = time.monotonic(), 0, 0.0
+async def _limit_met(process: "Process", report: Callable[[], Awaitable[None]]) -> str:
+    """Waits for the end or for a limit. Says which limit, if any."""
+    started, reported = time.monotonic(), 0
     while not await process.has_ended(within=min(REPORT_SECONDS, MAX_SECONDS)):
         seconds, size = time.monotonic() - started, process.output.size
         if seconds >= MAX_SECONDS:
             return f"at the time limit of {MAX_SECONDS:g} seconds"
         if size > MOST_PRINTED:
             return f"after printing {MOST_PRINTED / 10**9:g} GB"
-        if size > reported and seconds >= due:
-            reported, due = size, seconds + await report() / REPORT_BYTES
+        if size > reported:
+            reported = size
+            await report()
     return ""
 
 

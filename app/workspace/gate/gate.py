@@ -67,11 +67,15 @@ class Gate:
         self._learn()
         return self._kept(self._masker.mask(text, name)) if text else text
 
-    def mask_output(self, text: str, command: str) -> str:
-        """First reads the files that the command names: `cut` may drop what marks a secret."""
+    def mask_output(self, text: str, command: str, *, is_open: bool = False) -> str:
+        """First reads the files that the command names: `cut` may drop what marks a secret.
+
+        The text is open if the command still runs, or was stopped.
+        """
         words = {*re.findall(r"[\w.~/-]+", command.replace("$HOME", "~"))}
         printed = filter(has_secret_name, set(re.findall(r"(?m)^([\w./~-]{1,300}):", text)))
         self._learn(str(self.folder / os.path.expanduser(path)) for path in (*words, *printed))
+        text = self._masker.settled(text) if is_open else text
         if any(map(has_secret_name, words)) and _DUMPS.search(command) and not self.allows_secrets:
             lines = [line.span() for line in re.finditer(r".{8,}", self.without_keys(text))]
             text = self._masker.covered(self.without_keys(text), lines)

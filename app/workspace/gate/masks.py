@@ -13,8 +13,12 @@ from .tokens import Span, private_keys_in, tokens_in
 
 MASK = re.compile(r"\[secret:[0-9a-f]{8}\]")
 MOST_KNOWN = 500  # each is looked for in every text
+_LONGEST_VALUE = 2_100  # with its name
 _LINE = re.compile(r"(?m)^(?:[\w./~-]+:(?:\d+:)?)?[ \t]*+(.*\S)")  # perhaps as grep prints it
 _BLOCK = re.compile(rf"({MASK.pattern})(?:(?:\s|\\n)+{MASK.pattern})*")
+# Where a secret of several words may start: at an open quote, or after its name.
+_OPEN_VALUE = re.compile(r"""[\s=:,(]\\?(["'`])(?!.*\1)|(?i:pass|pw|psk|secret)\w* *(?:=|:(?!:))""")
+_PROGRESS = re.compile(r"[FEsxX]*+\.[.FEsxX]*|[\d.]{1,5}%\W*|\W*")
 
 
 def masks_in(text: str) -> list[str]:
@@ -50,6 +54,16 @@ class Masker(Struct):
         """Every line stays a line, and a text that is masked already stays as it is."""
         text = self.without_keys(text)
         return text if self.allows_secrets else self.covered(text, self._spans(text, name))
+
+    def settled(self, text: str) -> str:
+        """Without an end that may be the start of a secret, as half of one is not known for one."""
+        text = _without_open_word(text)
+        start = max(text.rfind("\n") + 1, len(text) - _LONGEST_VALUE)
+        if value := _OPEN_VALUE.search(text, start):
+            text = _without_open_word(text[: value.end()])
+        known = (*self.keys, *self.known, *self.lines)
+        starts = (each[: gap.end()] for each in known for gap in re.finditer(r"\s+", each))
+        return text.removesuffix(max(filter(text.endswith, starts), key=len, default=""))
 
     def covered(self, text: str, spans: list[Span]) -> str:
         pieces, done = [], 0
@@ -131,6 +145,11 @@ class Masker(Struct):
                     yield at + offset, end
         for line in _LINE.finditer(text) if self.lines else ():
             yield from (line.span(group) for group in (0, 1) if line[group] in self.lines)
+
+
+def _without_open_word(text: str) -> str:
+    word = text[max(map(text.rfind, " \t\n")) + 1 :]
+    return text if _PROGRESS.fullmatch(word) else text.removesuffix(word)
 
 
 def _touches_mask(text: str, start: int, end: int) -> bool:

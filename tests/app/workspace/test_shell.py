@@ -1,7 +1,9 @@
 import asyncio
 import os
+import re
 import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pytest
@@ -10,6 +12,7 @@ from foldchat.app.errors import FoldchatError
 from foldchat.app.workspace.attaching.files import gather
 from foldchat.app.workspace.attaching.syntax import commands_in
 from foldchat.app.workspace.commands import shell
+from foldchat.app.workspace.commands.output import Output
 from foldchat.app.workspace.commands.process import end_jobs
 from foldchat.app.workspace.commands.shell import run
 from foldchat.app.workspace.disk.reading import Attachment
@@ -121,6 +124,47 @@ async def test_what_is_reported_early_has_passed_the_gate(gate, tmp_path, monkey
     await asyncio.wait([task])
     assert seen[-1].startswith("key=.\n") and seen[-1].endswith("[exit status 143]")
     assert "own-key" not in repr(seen)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "using ghp_«Zx81kQ0pLm3NZx81kQ0pLm3NZx81kQ0pLm3N»",
+        "postgres://me:«1!7#4$9»@db/x",
+        "password: «correct horse battery»",
+        'define("DB_PASSWORD", "«blue moon 77»");',
+        "it is «open sesame 42» here",
+    ],
+)
+def test_no_start_of_a_secret_shows_wherever_a_read_ends(gate, monkeypatch, line):
+    monkeypatch.setenv("VAULT_PASSWORD", "open sesame 42")
+    before, secret, after = re.split("[«»]", line)
+    for size in range(1, len(secret + after) + 1):
+        (output := Output()).feed(f"{'x ' * 50}\r{before}{(secret + after)[:size]}".encode())
+        mask = partial(Gate(gate.folder).mask_output, command="", is_open=True)
+        shown = output.printed(is_open=True).text(mask).removesuffix("\n")
+        assert before.startswith(shown) or shown.startswith(f"{before}[secret:")
+
+
+@pytest.mark.parametrize("line", ["test_pass.py ..F.s", "Fetching: 45%", "Don't drop 'a b'? "])
+def test_progress_and_questions_show_before_their_line_ends(gate, line):
+    assert gate.mask_output(line, "", is_open=True) == line
+
+
+async def test_a_long_output_is_reported_by_its_end_and_a_stop_keeps_all_but_half_a_secret(gate):
+    seen, secret = [], "q7Lx92mKz04Pw"
+    command = (
+        f"seq 50000; echo password={secret}; seq 50000; until test -e go; do sleep 0.01; done; "
+        f"printf 'again {secret} ghp_Zx8'; sleep 600"
+    )
+    task = asyncio.create_task(run(command, gate, lambda output: seen.append(output.text)))
+    await until(lambda: seen and "\n50000\n[no exit" in seen[-1])
+    (gate.folder / "go").touch()
+    await until(lambda: "again [secret:" in seen[-1])
+    assert max(map(len, seen)) < 21_000
+    task.cancel()
+    await asyncio.wait([task])
+    assert seen[-1].count("\n25000\n") == 2 and not re.search(f"{secret}|Zx8", repr(seen))
 
 
 async def test_git_waits_for_no_editor(gate, monkeypatch):
