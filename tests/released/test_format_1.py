@@ -3,41 +3,27 @@
 import asyncio
 import json
 import re
-import shutil
-import sqlite3
-import tomllib
-from contextlib import closing
-from pathlib import Path
 
-import msgspec
 import pytest
 
-from foldchat.app.config import ConfigFile
 from foldchat.app.transfer.importers import EXPORT_VERSION
-from foldchat.folding.policy import RETIRED, policy_for
 from foldchat.folding.prompt.assembly import assemble
 from foldchat.widgets.plain.decisions import done
+from tests.released.release import Release, past_requests, query
 from tests.support.screen import running
 from tests.support.server import reply
 
-FILES = Path(__file__).with_name("format_1")
-CONFIG = (FILES / "config.toml").read_text(encoding="utf-8")
-EXPECTED = json.loads((FILES / "expected.json").read_bytes())
+RELEASE = Release(1)
+FILES, EXPECTED = RELEASE.files, RELEASE.expected
 for each in EXPECTED.values():
     each["digests"].sort()  # that release sent them in the order of their folds
 IMPORTED = EXPECTED["stock"] | {"settings": {}}  # an import never brings its model
 
 
 @pytest.fixture
-def config(home, server, open_session):
-    """The released config, pointed at this test's server. It replaces `open_session`'s own."""
-    text = re.sub(r"http://127\.0\.0\.1:\d+/v1", server.url, CONFIG)
-    (home / "config.toml").write_text(text, encoding="utf-8")
-
-
-@pytest.fixture
-def store(home, config):
-    return shutil.copyfile(FILES / "chats.db", home / "chats.db")
+def store(home, server, open_session):
+    """The released config replaces `open_session`'s own."""
+    return RELEASE.install(home, server)
 
 
 def summary(session):
@@ -64,25 +50,6 @@ def summary(session):
     return json.loads(json.dumps(found))
 
 
-def past_requests(session):
-    return [session.requests.read(each)[1] for each in session.requests.listed()]
-
-
-def received(name):
-    return [path.read_bytes() for path in sorted(FILES.glob(f"received/{name}.*.json"))]
-
-
-def query(store, statement):
-    with closing(sqlite3.connect(store)) as connection:
-        return connection.execute(statement).fetchall()
-
-
-def plain(settings, names):
-    """These fields of a settings object, as TOML would give them."""
-    values = json.loads(msgspec.json.encode(settings))
-    return {name: values[name] for name in names}
-
-
 @pytest.mark.parametrize("name", EXPECTED)
 async def test_each_chat_opens_as_it_was_left(store, open_session, name):
     assert summary(open_session(name)) == EXPECTED[name]
@@ -99,7 +66,7 @@ async def test_the_drafts_are_kept(store, open_session):
 async def test_past_requests_are_the_bytes_that_the_server_got(store, open_session, name, count):
     sent = past_requests(open_session(name))
     assert len(sent) == count
-    assert sent == received(name)
+    assert sent == RELEASE.received(name)
 
 
 async def test_the_store_becomes_format_3_and_its_logs_are_not_rewritten(store, open_session):
@@ -126,7 +93,10 @@ async def test_a_chat_goes_on_under_its_marks_and_rules(store, server, cli, open
     *earlier, asked, answered = summary(session)["messages"]
     assert earlier == EXPECTED["stock"]["messages"]
     assert (asked[-1], answered[-1]) == ("When does the workflow run?", "On every push.")
-    assert past_requests(session) == [*received("stock"), *(r.body for r in server.requests)]
+    assert past_requests(session) == [
+        *RELEASE.received("stock"),
+        *(r.body for r in server.requests),
+    ]
 
 
 async def test_the_app_shows_the_chat_under_the_remapped_keys(store):
@@ -145,24 +115,8 @@ def test_importing_what_is_already_there_makes_no_duplicate(store, cli, file):
     assert {name for (name,) in query(store, "SELECT name FROM chats")} == set(EXPECTED)
 
 
-@pytest.mark.parametrize("release", ["format_1", "format_2"])
-def test_every_setting_keeps_its_value_or_is_named_as_retired(release):
-    path = FILES.with_name(release) / "config.toml"
-    written, read = tomllib.loads(path.read_text(encoding="utf-8")), ConfigFile(path)
-    config, gone = read.config, {*RETIRED, "embedding_model"}
-    simple = {n: v for n, v in written.items() if n not in {"models", "folding", "notes", *gone}}
-    assert plain(config, simple) == simple
-    folding = {name: value for name, value in written["folding"].items() if name not in gone}
-    assert plain(policy_for(config.preset, config.folding), folding) == folding
-    dropped = set(re.findall(r"`(\w+)` is dropped", read.notice))
-    assert dropped == gone & {*written, *written["folding"]} != set()
-    for name, table in written["models"].items():
-        assert plain(config.for_model(name), table) == table
-    for name, table in written["providers"].items():
-        assert plain(read.providers[name], table) == table
-
-
-async def test_the_export_imports_whole(config, cli, open_session):
+async def test_the_export_imports_whole(home, server, cli, open_session):
+    RELEASE.configure(home, server)
     result = await asyncio.to_thread(cli, "import", str(FILES / "export.json"), "--chat", "copy")
     assert result.status == 0 and result.err.count("\n") == 1 and "retired settings" in result.err
     assert summary(open_session("copy")) == IMPORTED
