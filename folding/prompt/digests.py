@@ -7,6 +7,7 @@ withholds whatever came from it, and reopening it brings that back.
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 
 from ..effects import same_file
 from ..log.chat import Chat
@@ -75,8 +76,11 @@ def digest_text(chat: Chat, task: int, numbers: Sequence[int], policy: Policy) -
     if not numbers:
         return ""
     folds, title, layout = chat.folds, sent_title(chat, task), policy.template
-    followed = sum(number + 1 in folds.live for number in numbers)
-    key = (chat.edition, task, title, folds.shown.get(task), tuple(numbers), followed, layout)
+    # What is still sent decides whether a reply counts as tried, and a request as the goal.
+    around = tuple(
+        (n, chat.task_of(n)) for n in takewhile(lambda n: n <= numbers[-1] + 1, folds.live)
+    )
+    key = (chat.edition, task, title, folds.shown.get(task), tuple(numbers), around, layout)
     if (text := _remembered.get(key)) is None:
         if len(_remembered) > MOST_REMEMBERED:
             _remembered.clear()
