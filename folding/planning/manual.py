@@ -1,6 +1,5 @@
 """What the user can do to a chat by hand. Each function returns the action to record."""
 
-import dataclasses
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -164,23 +163,14 @@ def _close_task(chat: Chat, task: int, setup: Setup) -> Iterable[Event]:
 
 
 def fold_now(chat: Chat, setup: Setup) -> Action:
-    """The batch that the planner would make, without waiting until it pays for its cache miss."""
-    from ..selection.render import batch  # slow to import, and the first paint needs this module
-    from .planner import first_ref
+    from .planner import asked_batch  # slow to import, and the first paint needs this module
 
     if not setup.policy.fold:
         raise Refused("Folding is off in this chat. /preset and /mode turn it on.")
     if chat.focus:
         raise Refused(f"Nothing folds while {task_ref(chat.focus)} is in focus. Try /focus off.")
-    setup = dataclasses.replace(setup, policy=setup.policy.widened(chat.folds.caution.steps))
-    before = assemble(chat, setup)
-    target = Budget.of(setup.policy, setup.limits, before.fixed).target
-    events = batch(chat.sketch(), setup, target) if chat.messages else ()
-    action = _by_user("batch", first_ref(events), events, reason="you asked for it")
-    if assemble(applied(chat, action), setup).tokens >= before.tokens:
-        raise NothingToFold(
-            "Nothing to fold: what is left is recent, short, pinned or code in use."
-        )
+    if not (action := asked_batch(chat, setup)):
+        raise NothingToFold("Nothing to fold: what is left is recent, short, pinned or in use.")
     return action
 
 

@@ -23,6 +23,7 @@ from .overflow import make_room, refusal
 
 REGRETS = 2  # restores and rereads that move the thresholds out by a step
 CALM_BATCHES = 3  # batches without one that move them back
+ASKED_SHARE = 0.25  # of history: the most that the working set keeps when the user asks for a fold
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,14 @@ def plan(chat: Chat, draft: Draft | None, setup: Setup, unfolding: str | None = 
     return Plan(tuple(scratch.actions), prompt, chat, full, trigger, view.carried, why_not)
 
 
+def asked_batch(chat: Chat, setup: Setup) -> Action | None:
+    """The batch for a user who wants room now, or None if it would free nothing."""
+    scratch = _Scratch(chat, (), setup)
+    history = scratch.tokens - scratch.budget.fixed
+    _batch(scratch, "you asked for it", most_kept=int(history * ASKED_SHARE))
+    return replace(scratch.actions[0], by="user") if scratch.actions else None
+
+
 class _Scratch:
     """A copy of the chat, the decisions that were made on it, and its prompt as it now stands."""
 
@@ -151,17 +160,15 @@ class _Scratch:
 
     def decide(self, *actions: Action) -> None:
         for action in actions:
-            before, estimate = self.tokens, self.setup.limits.estimate
-            self.chat.record(action)
-            self._assemble()
-            self.actions.append(replace(action, change=estimate(self.tokens) - estimate(before)))
+            self._take(action)
 
     def try_fold(self, action: Action, least: float) -> None:
         """The record's frame and the rules that a fold promotes can outweigh what it frees."""
         after = self.chat.sketch()
         after.record(action)
-        if self.tokens - assemble(after, self.setup).tokens > least:
-            self.decide(action)
+        prompt = assemble(after, self.setup)
+        if self.tokens - prompt.tokens > least:
+            self._take(action, prompt)
 
     def outlook(self) -> timing.Outlook:
         self._view = self._view or timing.outlook(self.chat, self.prompt, self.setup, self.budget)
@@ -173,10 +180,16 @@ class _Scratch:
         spare = self.budget.fixed + self.budget.trigger - self.tokens
         return room if is_needed else min(room, max(spare, self.budget.target // 4))
 
-    def _assemble(self) -> None:
+    def _take(self, action: Action, prompt: Prompt | None = None) -> None:
+        before, estimate = self.tokens, self.setup.limits.estimate
+        self.chat.record(action)
+        self._assemble(prompt)
+        self.actions.append(replace(action, change=estimate(self.tokens) - estimate(before)))
+
+    def _assemble(self, known: Prompt | None = None) -> None:
         policy = self._given.policy.widened(self.chat.folds.caution.steps)
         self.setup = dataclasses.replace(self._given, policy=policy)
-        self.prompt = assemble(self.chat, self.setup)
+        self.prompt = known or assemble(self.chat, self.setup)
         self.tokens = self.prompt.tokens
         self._view = None
         self.budget = Budget.of(policy, self.setup.limits, self.prompt.fixed)
@@ -197,30 +210,30 @@ def _fold_if_due(scratch: _Scratch) -> None:
     chat, setup, budget = scratch.chat, scratch.setup, scratch.budget
     view = scratch.outlook()
     if why := timing.why_batch(chat, setup, budget, view, recalling.needed(chat, setup, budget)):
-        _batch(scratch, why, budget.target, 0 if setup.policy.every_turns else view.history / 8)
+        _batch(scratch, why, 0 if setup.policy.every_turns else view.history / 8)
     elif why := timing.why_finished(chat, setup, view):
         events = tuple(render.fold_all(chat, view.finished, setup))
         kind: Kind = "fold" if len(events) == 1 and isinstance(events[0], Folded) else "batch"
-        scratch.try_fold(Action(events, kind, why, first_ref(events)), view.in_finished / 2)
+        scratch.try_fold(Action(events, kind, why, _first_ref(events)), view.in_finished / 2)
 
 
-def _batch(scratch: _Scratch, why: str, target: int, least: float = 0) -> None:
-    events = render.batch(scratch.chat.sketch(), scratch.setup, target)
-    scratch.try_fold(Action(events, "batch", why, first_ref(events)), least)
+def _batch(scratch: _Scratch, why: str, least: float = 0, most_kept: int | None = None) -> None:
+    events = render.batch(scratch.chat.sketch(), scratch.setup, scratch.budget.target, most_kept)
+    scratch.try_fold(Action(events, "batch", why, _first_ref(events)), least)
 
 
 def _fit(scratch: _Scratch) -> None:
     """The hard budget. Each pass of `make_room` removes something, so this ends."""
     is_over = scratch.tokens > scratch.budget.total
     if is_over and not (scratch.setup.policy.every_turns or scratch.chat.focus):
-        _batch(scratch, "the prompt passed the budget", scratch.budget.target)
+        _batch(scratch, "the prompt passed the budget")
     while (excess := scratch.tokens - scratch.budget.total) > 0:
         if not (action := make_room(scratch.chat, scratch.prompt, scratch.setup, excess)):
             break
         scratch.decide(action)
 
 
-def first_ref(events: Sequence[Event]) -> Ref:
+def _first_ref(events: Sequence[Event]) -> Ref:
     """What a batch's entry in the log links to."""
     folded = (task_ref(e.task) for e in events if isinstance(e, Folded) and e.messages)
     dropped = sorted(n for e in events if isinstance(e, Dropped) for n in e.messages)

@@ -25,7 +25,6 @@ from ..text.terms import is_file
 from .blocks import Block, blocks, lines_of
 from .spellings import names_of
 
-NEWEST_STEPS = 2
 LOOK_BACK = 80  # messages
 LOOK_BACK_CALLS = 150
 LABEL_TOKENS = 8
@@ -53,16 +52,14 @@ class Item(NamedTuple):
 
 
 def spared(chat: Chat, exchanges: int) -> set[int]:
-    """The unanswered message and the exchanges before it. Of their steps, only the newest."""
+    """The unanswered message and the exchanges before it. Of their steps, only those in hand."""
     pending = bool(chat.messages) and chat.messages[-1].awaits_reply
     latest = list(islice(chat.messages.exchanges(), exchanges + pending))
-    steps = (reply.id for each in latest for reply in reversed(each.replies) if reply.is_step)
     answers = (each.numbers[-1] for each in latest if not chat.message(each.numbers[-1]).is_step)
-    # The model has not seen the results of a step that the user broke in after.
-    unseen = (message.id for message in chat.messages[-2:] if message.is_step and pending)
-    newest = islice(steps, NEWEST_STEPS if exchanges else 0)
+    # The two newest of a run, or the one that the user broke in after, whose results are unseen.
+    steps = (message.id for message in chat.messages[-2:] if message.is_step and pending)
     said = (m.id for each in latest for m in (each.request, *each.replies) if m.role == "user")
-    return {*said, *answers, *unseen, *newest}
+    return {*said, *answers, *steps}
 
 
 def requests_in_hand(chat: Chat) -> set[int]:

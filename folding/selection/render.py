@@ -30,8 +30,11 @@ SHORTEST_STUBBED = 320  # characters: a shorter text is hardly longer than its s
 LEFT_OUT = "[{:,} characters are left out here. They were sent in the real call.]"
 
 
-def batch(chat: Chat, setup: Setup, target: int) -> tuple[Event, ...]:
-    """Brings history down to about `target`. It works on `chat`, which must be a sketch."""
+def batch(chat: Chat, setup: Setup, target: int, most_kept: int | None = None) -> tuple[Event, ...]:
+    """Brings history down to about `target`. It works on `chat`, which must be a sketch.
+
+    `most_kept` is for a fold by hand: no step stays in place, and the working set is no larger.
+    """
     policy, events = setup.policy, list[Event]()
 
     def record(made: Iterable[Event]) -> None:
@@ -42,13 +45,18 @@ def batch(chat: Chat, setup: Setup, target: int) -> tuple[Event, ...]:
     going = rank.foldable(chat, policy, policy.keep_exchanges)
     staying = set(verbatim(chat, policy)).difference(going)
     code_room, room = rooms(setup, target, size(chat, sorted(staying)))
+    latest = _latest_steps(chat, policy.keep_exchanges)
+    if most_kept is not None:
+        if not going:
+            return ()
+        code_room, room, latest = min(code_room, most_kept), min(room, most_kept), set()
     for_names = int(code_room * NAMES_SHARE)
     for_arguments = int(room * ARGUMENTS_SHARE)
     chosen = rank.working_set(
         chat, staying, code_room - for_names, room - for_names - for_arguments
     )
     kept = {(item.excerpt.message, item.excerpt.part) for item in chosen}
-    holding = _latest_steps(chat, policy.keep_exchanges).intersection(n for n, _ in kept)
+    holding = latest.intersection(n for n, _ in kept)
     in_place = sorted(holding.intersection(going))
     record(fold_all(chat, [number for number in going if number not in holding], setup))
     places = ((n, i) for n, i, part in chat.open_parts(in_place) if part.call)

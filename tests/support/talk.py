@@ -76,7 +76,7 @@ class Talk:
             self.say(f"Write step {step} of the {name} job", answer(f"{name}{step}", lines))
 
     def do(self, action, *arguments, **options):
-        if action in (manual.close, manual.retry):
+        if action in (manual.close, manual.retry, manual.fold_now):
             arguments = (*arguments, self.setup)
         self.chat.record(action(self.chat, *arguments, **options))
 

@@ -107,6 +107,7 @@ class Walk(Talk):
             lambda: manual.edit_digest(chat, f"t{task}", self.digest_body(task)),
             lambda: manual.add_rule(chat, "A note", note=True),
             lambda: manual.retry(chat, setup),
+            lambda: manual.fold_now(chat, setup),
             lambda: manual.undo(chat),
             lambda: manual.undo(chat, rng.randrange(len(chat.log) + 1)),
         ]

@@ -191,7 +191,7 @@ def test_a_restore_that_fits_is_whole_and_one_of_which_nothing_fits_is_refused()
 
 def test_a_read_that_a_fold_keeps_is_not_called_recalled():
     talk = worked(read("src/a.py"), edit("src/a.py"), fold_to=2_500, working_size=1_000)
-    talk.busy(3)
+    talk.busy(4)
     status = Status(talk.chat, talk.plan("And the tests?").prompt)
     kept = [(each.message, each.part) for each in talk.chat.folds.kept]
     assert kept and {status.standing(*place) for place in kept} == {"kept"}

@@ -158,3 +158,28 @@ def test_a_cut_names_the_lines_that_it_takes():
     found = re.search(r"row (\d+)\n\[… lines (\d+)-(\d+) of .*\]\n+row (\d+)", sent)
     before, first, last, after = map(int, found.groups())
     assert (first, last) == (before + 1, after - 1)
+
+
+def test_a_fold_by_hand_takes_every_finished_step_of_a_short_chat_and_keeps_the_file_in_hand():
+    talk, small = Talk(), read("io", 1_500)
+    edit = ("edit_file", {"path": "src/io.py", "old": "a", "new": "b"}, "Edited.")
+    talk.say(REQUEST, None)
+    for call in (read("a"), small, edit, read("b"), ("run_command", {"command": "ls"}, LONG)):
+        talk.step(call)
+    talk.player.reply(talk.draft("Refunds now round down."))
+    before = talk.plan().prompt.tokens
+    talk.do(manual.fold_now)
+    after = talk.plan().prompt
+    assert after.tokens < before / 3 and not any(segment.call for segment in after.segments)
+    assert all(text in talk.sent for text in (REQUEST, "Refunds now round down.", small[2]))
+    with pytest.raises(manual.NothingToFold):
+        talk.do(manual.fold_now)
+
+
+def test_a_fold_by_hand_in_mid_run_leaves_the_two_newest_steps():
+    talk = Talk()
+    talk.say(REQUEST, None)
+    for name in "abcde":
+        talk.step(read(name))
+    talk.do(manual.fold_now)
+    assert list(talk.chat.folds.live) == [1, 5, 6]
