@@ -1,8 +1,9 @@
 """Sets estimates against a real llama.cpp server: python -m tests.benchmarks.counting URL
 
 The chats run one after another on one store, so each starts with the calibration that the one
-before left. Each chat is folded before its last three turns. Start the server afresh for each run,
-or it will serve these prompts from the last run's cache.
+before left. Each chat is folded before its last three turns. Then each first turn is sent from a
+new store, which knows nothing of the model. Start the server afresh for each run, or it will serve
+these prompts from the last run's cache.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import os
 import shlex
 import statistics
 import tempfile
+from contextlib import asynccontextmanager
 from pathlib import Path
 from pydoc_data.topics import topics
 
@@ -80,23 +82,34 @@ def report(name, calls):
     return max(settled) <= TOLERANCE and max(gaps) <= REPLY + 16
 
 
-async def measure():
-    services = Services.open(Flags(model="llamacpp"))
+@asynccontextmanager
+async def new_store(url):
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["FOLDCHAT_HOME"] = home
+        Path(home, "config.toml").write_text(CONFIG.format(REPLY, url))
+        services = Services.open(Flags(model="llamacpp"))
+        try:
+            yield services
+        finally:
+            await services.aclose()
+
+
+async def measure(url):
     chats = {"English": english(), "Chinese": CHINESE, "code": code()}
-    try:
-        return all([report(name, await chat(services, texts)) for name, texts in chats.items()])
-    finally:
-        await services.aclose()
+    async with new_store(url) as services:
+        passed = [report(name, await chat(services, texts)) for name, texts in chats.items()]
+    for name, texts in chats.items():
+        async with new_store(url) as services:
+            [call] = await chat(services, texts[:1])
+        print(f"{name}, the very first estimate: {call.estimate / call.input - 1:.1%}")
+    return all(passed)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url", help="such as http://127.0.0.1:8080/v1")
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["FOLDCHAT_HOME"] = home
-        Path(home, "config.toml").write_text(CONFIG.format(REPLY, parser.parse_args().url))
-        if not asyncio.run(measure()):
-            raise SystemExit("An estimate is off by over 5%, or the cache by more than a reply.")
+    if not asyncio.run(measure(parser.parse_args().url)):
+        raise SystemExit("An estimate is off by over 5%, or the cache by more than a reply.")
 
 
 if __name__ == "__main__":

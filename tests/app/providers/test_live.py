@@ -1,4 +1,4 @@
-"""Against real servers, named by environment variables, as docs/providers.md shows."""
+"""Against real servers, named by environment variables, as docs/development.md shows."""
 
 import os
 from contextlib import aclosing
