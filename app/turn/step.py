@@ -135,6 +135,10 @@ class Step:
         if question.kind not in session.allowed:
             self.parts[self._index] = _unfinished(self._calls[self._index], NOT_RUN)
             self._save(self.parts)
+            acting = [index for index, call in enumerate(self._calls) if acts(call)]
+            if acting[1:] and self._index in acting:
+                place = f"{acting.index(self._index) + 1} of {len(acting)}"
+                question = question._replace(place=place)
             answer = await self._listener.approve(question)
             if answer.verdict == "no":
                 # The rest of the step was planned without knowing the user's reason.

@@ -2,6 +2,7 @@
 
 import re
 
+from foldchat.folding.effects import TOOLS
 from foldchat.folding.log.events import Part, ToolCall
 
 from .text import one_line
@@ -18,6 +19,12 @@ def name_of(part: Part) -> str:
     if part.kind == "instruction":
         return one_line(f"instructions: {_TAG.sub(' ', part.text[: 2 * _LONGEST])}")[:_LONGEST]
     return one_line(part.summary or (_short_form(part.call) if part.call else part.name))
+
+
+def cut_role(part: Part) -> str:
+    """How its name is cut: a path keeps its end, and a command its start."""
+    is_command = TOOLS.get(part.call.name.lower()) == "run" if part.call else part.kind == "output"
+    return "" if is_command else "path"
 
 
 def call_text(call: ToolCall) -> str:

@@ -14,7 +14,7 @@ from ..plain.text import one_line, short
 from .labels import DOT, SECTIONS
 
 _SPARKS = "▁▂▃▄▅▆▇█"
-_SHORTEST_BAR, _LONGEST_BAR = 14, 48
+_SHORTEST_BAR, _LONGEST_BAR = 10, 44
 _LETTERS = dict(zip(SECTIONS, "TSRPDCH↩M", strict=True))  # for a terminal with no colour
 
 
@@ -138,26 +138,26 @@ def _facts(gauge: Gauge, is_wide: bool) -> Iterator[Span]:
 
 def _figures(gauge: Gauge, width: int, letters: bool) -> Spans:
     tone = "bold error" if gauge.tokens > gauge.budget else "bold"
-    figures: Spans = ((f"~{gauge.tokens:,}", tone), (f" of {gauge.window:,} window", "muted"))
+    figures: Spans = ((f" ~{gauge.tokens:,}", tone), (f" of {gauge.window:,} window", "muted"))
+    if gauge.trigger:
+        figures = ((f"folds near {short(gauge.trigger)} ", "warning"), *figures)
     for fact in _facts(gauge, width >= 108):
-        if width_of((*figures, DOT, fact)) + _SHORTEST_BAR + 2 <= width:
+        if width_of((*figures, DOT, fact)) + _SHORTEST_BAR + 1 <= width:
             figures += (DOT, fact)
-    spare = width - width_of(figures) - 2
-    spark = _sparkline(gauge.calls, min(24, (spare - 2 * _SHORTEST_BAR) // 2))
+    spare = width - width_of(figures) - 1
+    spark = _sparkline(gauge.calls, min(24, (spare - 3 * _SHORTEST_BAR) // 2))
     room = spare - (width_of(spark) + 2 if spark else 0)
     bar = _bar(gauge, max(4, min(_LONGEST_BAR, room)), letters)
-    return spread((*bar, ("  ", ""), *figures), spark, width)
+    return spread((*bar, (" ", ""), *figures), spark, width)
 
 
 def _bar(gauge: Gauge, width: int, letters: bool) -> Spans:
     """A large window would leave it empty all day, so it reaches only a little past the fold line.
 
-    Its end is labelled. What folding takes off the full history is shaded.
+    That line is labelled. What folding takes off the full history is shaded.
     """
     reach = max(gauge.trigger * 1.2 or gauge.budget, gauge.full)
     scale = max(min(gauge.budget, reach), gauge.tokens, 1)
-    label = f" {short(round(scale))}"
-    width = max(1, width - len(label))
     sizes = [gauge.sections.get(name, 0) for name in SECTIONS]
     share = gauge.tokens / max(1, sum(sizes))
     cells: list[Span] = []
@@ -168,8 +168,7 @@ def _bar(gauge: Gauge, width: int, letters: bool) -> Spans:
     cells += [("─", "faint")] * (width - len(cells))
     if gauge.trigger and (at := int(gauge.trigger * width / scale)) < width:
         cells[at] = ("┊", "warning")
-    runs = ((glyph * len(list(run)), tone) for (glyph, tone), run in groupby(cells))
-    return (*runs, (label, "faint"))
+    return tuple((glyph * len(list(run)), tone) for (glyph, tone), run in groupby(cells))
 
 
 def _sparkline(calls: Sequence[Called], width: int) -> Spans:
@@ -192,11 +191,9 @@ def _legend(gauge: Gauge, width: int, letters: bool) -> Spans:
         )
         for name, size in sizes.items()
     }
-    if gauge.trigger:
-        keys["fold"] = (("┊", "warning"), (f" folds near {short(gauge.trigger)}", "muted"))
     shown = set[str]()
-    for name in (*sorted(sizes, key=lambda name: -sizes[name]), "fold"):
-        if name in keys and width_of(keys[name]) <= width:
+    for name in sorted(sizes, key=lambda name: -sizes[name]):
+        if width_of(keys[name]) <= width:
             shown.add(name)
             width -= width_of(keys[name])
     return tuple(span for name in keys if name in shown for span in keys[name])

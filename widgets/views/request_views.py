@@ -15,7 +15,7 @@ from foldchat.folding.text.hidden import shown
 from ..controls.listing import Entry, Listing
 from ..controls.spans import Span, Spans, spread
 from ..plain.decisions import planned
-from ..plain.steps import call_text, name_of
+from ..plain.steps import call_text, cut_role, name_of
 from ..plain.text import one_line, plural
 from ..transcript import Row
 from .labels import DOT, SECTIONS, SPEAKERS, STANDINGS, gist, is_wordless, signed
@@ -129,7 +129,9 @@ class SegmentList(Listing):
         tone = SPEAKERS[role][1] if role in SPEAKERS else "muted"
         left: Spans = (glyph, (f" {ref:<7} ", "bold"), (role.ljust(17 - max(7, len(ref))), tone))
         left += spread(((one_line(why), ""),), (), min(40, self.size.width // 3))
-        left += (("  ", ""), (text, "muted path" if Ref(ref).part else "muted"))
+        step = Ref(ref)
+        cut = cut_role(self._status.chat.message(step.number).parts[step.part]) if step.part else ""
+        left += (("  ", ""), (text, f"muted {cut}"))
         return Entry(left, ((f"{round(tokens * self._limits.ratio):>7,}", ""),))
 
     def _part_name(self, ref: Ref) -> str:

@@ -11,7 +11,7 @@ from foldchat.folding.log.ids import Ref, message_ranges, message_ref, task_ref
 from foldchat.folding.prompt.status import WHY_OUT, Status, TaskView
 
 from ..controls.spans import Span, Spans
-from ..plain.steps import name_of
+from ..plain.steps import cut_role, name_of
 from ..plain.text import one_line, plural
 from ..transcript import Row
 from ..transcript.wrapping import shorten
@@ -201,7 +201,7 @@ class Rows:
             if part.kind == "instruction":
                 yield self._instruction(message, index, indent)
                 continue
-            head = ((f"{ref} ", "muted"), (one_line(part.name), "primary path"))
+            head = ((f"{ref} ", "muted"), (one_line(part.name), f"primary {cut_role(part)}"))
             syntax = part.name.partition(":")[0] if part.kind == "file" else "text"
             head += self._standing(message, index)
             yield self._openable(ref, head, part.text, syntax, indent)

@@ -8,7 +8,7 @@ from foldchat.folding.prompt.assembly import shortened
 from foldchat.folding.prompt.status import WHY_OUT, Status
 
 from ..controls.spans import Span, Spans
-from ..plain.steps import UNASKED, call_text, duration, hunks, name_of
+from ..plain.steps import UNASKED, call_text, cut_role, duration, hunks, name_of
 from ..plain.text import inert, one_line, plural
 from ..transcript import Row
 from ..transcript.layout import text_width
@@ -45,7 +45,7 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
     before, mark, after = name.rpartition(f" · {UNASKED}")
     lead = f"{UNASKED}: " if mark else ""
     title, dot, facts = (before + after).partition(" · ")  # apart, so only the title gives way
-    head: Spans = (arrow, glyph, (f" {ref} {lead}", "muted"), (title, "soft path"))
+    head: Spans = (arrow, glyph, (f" {ref} {lead}", "muted"), (title, f"soft {cut_role(part)}"))
     head += ((dot + facts, "soft"),) if dot else ()
     if facts == "failed" and part.text.startswith(_ERROR):
         head += ((f": {one_line(part.text[len(_ERROR) : 200])}", "muted"),)
@@ -70,7 +70,7 @@ def step_rows(status: Status, ref: Ref, arrow: Span, is_open: bool, indent: int)
 def called_row(index: int, part: Part) -> Row:
     """A call that has ended, in a step that has not."""
     title, dot, facts = name_of(part).partition(" · ")
-    head: Spans = (("  ", ""), OUTCOMES[part.outcome], (" ", ""), (title, "soft path"))
+    head: Spans = (("  ", ""), OUTCOMES[part.outcome], (" ", ""), (title, f"soft {cut_role(part)}"))
     return Row(f":called{index}", "assistant", (*head, (dot + facts, "soft")), tight=True)
 
 

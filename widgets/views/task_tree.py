@@ -10,8 +10,8 @@ from foldchat.folding.prompt.status import WHY_OUT, Status, TaskView
 from ..controls.listing import Entry, Listing
 from ..controls.spans import Spans
 from ..plain.rules import holding, successor
-from ..plain.steps import name_of
-from ..plain.text import one_line, short
+from ..plain.steps import cut_role, name_of
+from ..plain.text import one_line, plural, short
 from ..transcript.wrapping import wrap
 from .labels import (
     SPEAKERS,
@@ -27,6 +27,7 @@ from .step_rows import outcome_sign
 
 RULES = "rules"
 ROOMY = 30  # rows
+FEWEST_NEWEST = 5  # rows of the current task, however many other tasks there are
 _NOTE_INDENT = "    "
 
 
@@ -49,6 +50,7 @@ class TaskTree(Listing):
         self._browsed: set[str] = set()  # the tasks that stay open while the user is here
         self._open: set[str] = set()
         self._messages = 0
+        self._left_out = 0  # the current task's earlier rows, which would push the rest out of view
         # As they were wrapped for the keys: a new width is painted before `on_resize` hears of it.
         self._notes: dict[int, tuple[str, ...]] = {}
 
@@ -93,13 +95,15 @@ class TaskTree(Listing):
 
     def action_open(self) -> None:
         if self.cursor == RULES or self.cursor in self._views:
-            self.action_expand(not self._is_expanded(self.cursor))
+            is_partial = self.keys.count(self.cursor) > 1 and self.cursor != RULES
+            self.action_expand(is_partial or not self._is_expanded(self.cursor))
         else:
             super().action_open()
 
     def entry(self, key: str, line: int) -> Entry:
         if key in self._views:
-            return self._task_row(key)
+            earlier = f"    … {plural(self._left_out, 'earlier row')}", "muted @toggle"
+            return Entry((earlier,)) if line else self._task_row(key)
         if key == RULES:
             return Entry((("  the later one holds", "muted"),)) if line else self._rules()
         if (ref := Ref(key)).kind == "r":
@@ -127,7 +131,23 @@ class TaskTree(Listing):
                     message = chat.message(number)
                     first = 1 if is_wordless(message) else 0
                     keys += [message_ref(number, n) for n in range(first, len(message.parts))]
-        return keys
+        return self._newest(keys)
+
+    def _newest(self, keys: list[str]) -> list[str]:
+        """Unless the user has opened it, the current task shows its newest rows alone."""
+        task = task_ref(self._status.chat.tasks.current)
+        if task not in self._open or task in self.expanded or task in self._browsed:
+            return keys
+        first = keys.index(task) + 1
+        end = next((i for i in range(first, len(keys)) if keys[i] in self._views), len(keys))
+        over = len(keys) + 1 - self.size.height
+        start = min(first + over, end - FEWEST_NEWEST)
+        while first < start < end and keys[start] == keys[start - 1]:  # inside a note
+            start += 1
+        if start - first < 2 or not self.size.height:
+            return keys
+        self._left_out = len(set(keys[first:start]))
+        return [*keys[:first], task, *keys[start:]]
 
     def _note(self, number: int) -> tuple[str, ...]:
         """The lines under a folded reply."""
@@ -184,13 +204,15 @@ class TaskTree(Listing):
         look = "muted strike" if standing == "closed" else "muted" if standing in WHY_OUT else ""
         name = (f" {ref} ", f"{SPEAKERS[message.role][1]} {look}")
         text = name_of(part) if ref.part else gist(message)
+        if part.call:  # its sign and its size say enough here
+            text = text.partition(" · ")[0]
         outcome = (outcome_sign(self._status, ref), (" ", "")) if part.call else ()
         left = (
             ("  ", ""),
             STANDINGS[standing],
             name,
             *outcome,
-            (text, f"{look or 'soft'}{' path' if ref.part else ''}"),
+            (text, f"{look or 'soft'} {cut_role(part) if ref.part else ''}"),
         )
         now = self._status.tokens[ref]
         cut = f"{short(now)}/" if standing == "sent" and 0 < now < part.tokens else ""

@@ -131,7 +131,8 @@ class Preview:
         has_tools = self._screen.session.tools != "off" and not self._sender.is_running_command
         queue = "Enter sends with the next step" if has_tools else "Enter queues your next one"
         steps = send_line.steps_so_far(self._screen.session.chat)
-        what = f"the run · {plural(steps, 'step')} so far" if steps else "the reply"
+        what = "the run" if has_tools else "the reply"
+        what += f" · {plural(steps, 'step')} so far" * bool(steps)
         what = "the command" if self._sender.is_running_command else what
         return ((f"{key_of(self._screen, 'cancel')} stops {what} · {queue}", "muted"),)
 

@@ -38,7 +38,7 @@ Chat as you always do. Your messages are grouped into tasks. A finished task is 
 short digest, and comes back when you return to it.
 
   /inspect   shows exactly what is sent
-  /pin, /close and /restore overrule it
+  /pin       keeps a message whole; /close leaves one out
   @path      attaches a file
   !command   attaches its output
   /help      lists every key and command

@@ -33,6 +33,7 @@ LASTING_SECONDS = 0.8  # the same, for an answer that outlasts the question
 DRAFT_SHOWN = 25  # characters
 MARGINS = 4  # the frame and the padding
 COVERED_LINES, LOWEST_CHAT = 1, 16  # the chat's keys do not work, and need not show
+LOWEST_PANES = 4
 _TITLES = {
     "edit": "Make this edit?",
     "command": "Run this command?",
@@ -86,7 +87,7 @@ class Approval(Dialog):
     ) -> None:
         super().__init__(title, text)
         self._sheet, self._stop, self._heading = sheet, stop, text
-        self._may_skip = title == _TITLES["edit"]  # an edit can be put back
+        self._may_skip = title.startswith(_TITLES["edit"])  # an edit can be put back
         self._answers, self._hint = _Answers(), Paragraph()
         self._answers.show(options)
         self._answers.go(str([option.value for option in options].index("no")))
@@ -122,7 +123,7 @@ class Approval(Dialog):
 
     def on_resize(self) -> None:
         if self._sheet:  # the rest: the frame, the keys, the heading and the hint
-            self._sheet.styles.max_height = max(3, self.size.height - len(self._letters) - 7)
+            self._sheet.styles.max_height = max(3, self.size.height - len(self._letters) - 5)
             if cell_len(self.note.text) > (width := self.size.width - MARGINS):
                 self._sheet.lead_with(self._heading)
                 self.note.show((_both_ends(self._heading, width), "soft"))
@@ -139,7 +140,10 @@ class Approval(Dialog):
         """Lifts the chat above the question, since its last lines say why it is asked."""
         if self.is_active:
             room = self.size.height - self.query_one(Vertical).outer_size.height
-            lift = self.size.height - max(room + COVERED_LINES, LOWEST_CHAT)
+            height = room + COVERED_LINES
+            if height < LOWEST_CHAT and self._composer:  # no room for the composer, so none of it
+                height = max(room, LOWEST_PANES) + self._below.size.height - self._composer.region.y
+            lift = self.size.height - height
             self._below.styles.padding = (0, 0, max(0, lift), 0)
 
     def on_key(self, event: events.Key) -> None:
@@ -259,7 +263,8 @@ async def approve(
     options.append(Option("no", "No", side="n"))
     if stop or can_always:
         options.append(Option("why", "No, and tell the model why", side="r"))
-    title = "" if kind == "command" else question.heading
+    title = f"{_TITLES[kind]} {question.place}".strip()
+    heading = "" if kind == "command" else question.heading
     is_one_file = kind == "edit" and question.detail.count("\n+++ ") == 1  # the title names it
     detail = "\n".join(hunks(question.detail)) if is_one_file else question.detail
     text, rest = unpadded(revealed(detail)), ""
@@ -267,9 +272,8 @@ async def approve(
         text, rest = _after_changes(text)
     while True:
         sheet = Sheet(text, _SYNTAXES[kind], rest)
-        chosen = await _ask(
-            app, (RunApproval if stop else Approval)(_TITLES[kind], title, sheet, options, stop)
-        )
+        dialog = (RunApproval if stop else Approval)(title, heading, sheet, options, stop)
+        chosen = await _ask(app, dialog)
         if offer and chosen == "offer":
             offer.accept()
             return Answer("yes")

@@ -22,6 +22,7 @@ class Question(NamedTuple):
     title: str
     detail: str
     offer: Offer | None = None
+    place: str = ""  # such as "2 of 7", in a step with several edits or commands
 
     @property
     def heading(self) -> str:

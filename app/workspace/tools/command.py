@@ -7,7 +7,7 @@ from ...errors import FoldchatError
 from ..commands import shell
 from ..gate.approval import Question
 from ..gate.guard import require
-from .tool import Means, Tool
+from .tool import Means, Tool, short
 
 FOR_A_MODEL = shell.Advice(
     too_slow=(
@@ -31,7 +31,7 @@ class RunCommand(Tool):
 
     @property
     def title(self) -> str:
-        return self.command if self.command.strip() else self.name
+        return short(self.command, is_path=False) or self.name
 
     async def run(self, means: Means) -> Part:
         if not self.command.strip():

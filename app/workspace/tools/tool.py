@@ -55,10 +55,10 @@ def row(title: str, brief: str) -> str:
     return f"{short(title)} · {brief}"
 
 
-def short(text: str) -> str:
+def short(text: str, *, is_path: bool = True) -> str:
     text = one_line(text)
     if len(text) <= LONGEST_TITLE:
         return text
     _, slash, name = text.rpartition("/")
-    end = slash + name if slash and len(name) < LONGEST_TITLE // 2 else ""  # keeps a file's name
+    end = slash + name if is_path and slash and len(name) < LONGEST_TITLE // 2 else ""
     return f"{text[: LONGEST_TITLE - 1 - len(end)]}…{end}"

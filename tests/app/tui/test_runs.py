@@ -72,6 +72,39 @@ async def test_a_run_reads_as_one_reply_and_its_steps_open(working, source):
         assert "needle = 0" in ui.text
 
 
+async def test_a_low_screen_gives_a_question_its_rows_and_counts_the_questions(working, source):
+    long = "".join(f"line{n} = {n}\n" for n in range(40))
+    write = tool_call("write_file", path="b.py", content=long)
+    calls = tool_call("run_command", command="true"), tool_call("list_files", pattern="*"), write
+    async with working(tool_reply(*calls), size=(80, 24)) as ui:
+        await ui.enter("Go")
+        await ui.sees("Run this command? 1 of 2", "waiting for your answer…")
+        await until(lambda: "Write a message" not in ui.text and ui.text.count("╭") == 1)
+        await answer(ui, "Run this command?", "y")
+        await ui.sees("Make this edit? 2 of 2", "+line11 = 11", "Stop the run")
+
+
+async def test_a_long_command_is_shown_by_its_start(working):
+    command = f"echo checking {'everything ' * 8}&& test -d /usr/bin"
+    run = tool_reply(tool_call("run_command", command=command))
+    async with working(run, reply("Done.")) as ui:
+        await ui.enter("Go")
+        await answer(ui, "Run this command?", "y")
+        await ui.sees("Done.", "✓ m2.1 echo checking everything", "m2.1 ✓ echo checking")
+        assert "/bin" not in ui.text
+
+
+async def test_the_tree_follows_a_long_run_and_opens_to_all_of_it(working):
+    reads = [tool_call("read_file", path="a.py", start_line=1, end_line=n + 1) for n in range(30)]
+    async with working(tool_reply(*reads), reply("Done.")) as ui:
+        await ui.enter("Read on")
+        await ui.sees("Done.", "● t1", "earlier rows", "m2.30 ✓ read a.py")
+        assert len(ui.main.panes.tasks.keys) <= ui.main.panes.tasks.size.height
+        await ui.press("ctrl+t", "enter")
+        await ui.sees("m2.1 ✓ read a.py")
+        assert "earlier rows" not in ui.text
+
+
 @pytest.mark.parametrize(("size", "earlier"), [((80, 24), 0), ((120, 36), 0), ((80, 24), 10)])
 async def test_a_steps_text_and_then_its_wait_show_above_the_question(working, size, earlier):
     step = tool_reply(tool_call("run_command", command="true"), text="Now the tests.")
