@@ -6,10 +6,11 @@ Linux only, since it reads /proc. Run it on an idle machine.
 import argparse
 import os
 import random
+import signal
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -56,6 +57,11 @@ def started(chat):
         yield terminal, terminal.expect("ʘ", terminal.type("ʘ")) - terminal.started
         terminal.type(CLEAR)
         time.sleep(0.6)  # so that the next run finds no draft
+        # Left to end by themselves, its children would slow the next start.
+        for pid in family(terminal.process.pid):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    time.sleep(0.2)
 
 
 def echoes(terminal, seconds, between=lambda: None):
