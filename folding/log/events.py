@@ -118,6 +118,7 @@ class Edit(Value, frozen=True):
     new: str | None = None
     origin: str = ""  # a hash of the file's real path
     anchor: Anchor | None = None  # format 2 and exports have none
+    folders: int = 0  # how many were made for a new file
 
     @property
     def reversed(self) -> "Edit":

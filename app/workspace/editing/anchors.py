@@ -8,13 +8,16 @@ file had only once. A place is that of the edit if
 - the nearest landmark of one side points straight at it, and at no other such place, and
 - the other side agrees: its nearest landmark that is left points there too, or else the line next
   to the edit is still the same, and no landmark points at lines that could be the edit's.
+
+Where the user has changed the lines that this goes by, the edit is merged out piece by piece.
 """
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -26,6 +29,7 @@ ALIKE = 0.6
 EDGE = -1  # in place of a checksum: the start or the end of the file
 
 Landmarks = tuple[tuple[int, int], ...]
+Piece = tuple[int, int, int, int]  # its start and end among the new lines, and among the old
 
 
 def anchor_of(lines: Sequence[str], start: int, new: Sequence[str], old: Sequence[str]) -> Anchor:
@@ -80,13 +84,59 @@ def find(
     return found.pop() if len(found) == 1 else None
 
 
-def stretch(anchor: Anchor, lines: Sequence[str]) -> slice | None:
-    """What now lies where the edit did, going by its nearest landmarks, whatever it holds."""
-    sums = [EDGE, *map(_sum, lines), EDGE]
-    match _side(anchor.above, sums, 1, 0), _side(anchor.below, sums, -1, -1):
-        case ([start], True, _), ([end], True, _) if 0 <= start < end:
-            return slice(start, end)
-    return None
+def merged(
+    anchor: Anchor, lines: list[str], new: list[str], old: list[str], pieces: Sequence[Piece]
+) -> tuple[list[str], bool] | None:
+    """The lines without the edit, and whether its headings are as they were. None in any doubt."""
+    if not (shifts := _shifts(anchor, lines, new, pieces)):
+        return None
+    result, top = list(lines), max(0, shifts[0])
+    is_sure = _headings(lines, top, [*old, *new]) == anchor.headings
+    for (first, last, start, end), by in zip(pieces[::-1], shifts[::-1], strict=True):
+        result[first + by : last + by] = old[start:end]
+        piece = [*old[start:end], *new[first:last]]
+        is_sure &= _headings(new, first, piece) == _headings(lines, first + by, piece, top)
+    return result, is_sure
+
+
+def _shifts(
+    anchor: Anchor, lines: Sequence[str], new: Sequence[str], pieces: Sequence[Piece]
+) -> list[int] | None:
+    """How far below its place in `new` each piece now stands, going by the lines that occur once.
+
+    As in git, a piece and the line on either side of it must be unchanged.
+    """
+    was = {-1: anchor.neighbours[0], len(new): anchor.neighbours[1]}
+    was |= {-1 - distance: checksum for checksum, distance in anchor.above}
+    was |= {len(new) + distance: checksum for checksum, distance in anchor.below}
+    was |= enumerate(map(_sum, new))
+    now = {-1: EDGE, len(lines): EDGE} | dict(enumerate(map(_sum, lines)))
+    places = _once(now)
+    marks = sorted((at, places[each]) for each, at in _once(was).items() if each in places)
+    marks = [(min(was), -1), *marks, (max(was), len(lines))]
+    if any(upper[1] > lower[1] for upper, lower in pairwise(marks)):  # something was moved
+        return None
+    found = []
+    for first, last, _, _ in pieces:
+        near = marks[bisect_left(marks, (first,)) - 1 : bisect_left(marks, (last,)) + 1]
+        offsets = {place - at for at, place in near}
+        sides = {by: [now.get(at + by) == was[at] for at in (first - 1, last)] for by in offsets}
+        match [by for by in offsets if all(sides[by])]:
+            case [by] if lines[first + by : last + by] == new[first:last]:
+                found.append(by)
+            case _:
+                return None
+        # If a mark still leads to the piece's neighbour elsewhere, what was found may be a copy.
+        for side, (at, place) in enumerate((near[0], near[-1])):
+            if place - at != by and sides[place - at][side]:
+                return None
+    return found
+
+
+def _once(sums: dict[int, int]) -> dict[int, int]:
+    """Where each line stands that occurs only once."""
+    counts = Counter(sums.values())
+    return {each: at for at, each in sums.items() if counts[each] == 1 and each != EDGE}
 
 
 class _Side(NamedTuple):
@@ -112,9 +162,9 @@ def _around(lines: Sequence[str], start: int, end: int) -> tuple[int, int]:
     return _sum(lines[start - 1]) if start else EDGE, _sum(lines[end]) if end < len(lines) else EDGE
 
 
-def _headings(lines: Sequence[str], start: int, piece: Sequence[str]) -> int:
+def _headings(lines: Sequence[str], start: int, piece: Sequence[str], top: int = 0) -> int:
     depth = min((_depth(line) for line in piece if line.strip()), default=0)
-    return _sum("".join(_enclosing(reversed(lines[:start]), depth)))
+    return _sum("".join(_enclosing(reversed(lines[top:start]), depth)))
 
 
 def _enclosing(upwards: Iterable[str], depth: int) -> Iterator[str]:

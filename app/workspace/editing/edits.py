@@ -12,7 +12,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
-from foldchat.folding.log.events import Anchor, Edit
+from foldchat.folding.log.events import Edit
 
 from ...errors import FoldchatError
 from ...writing import replacing
@@ -26,7 +26,6 @@ from .lookalikes import near_matches
 
 CONTEXT = 3
 MOST_PLACES = 5
-MOST_SEARCHED = 1_000_000  # lines, over all the pieces of one edit
 
 
 class Rewrite(NamedTuple):
@@ -39,6 +38,7 @@ class Rewrite(NamedTuple):
     added: int
     removed: int
     doubt: str = ""  # why the user must see a reversal before it is written
+    folders: int = 0  # that go with the file if it is removed, and they are then empty
 
     @property
     def title(self) -> str:
@@ -145,10 +145,13 @@ def _ending(lines: Sequence[str], index: int) -> str:
     return next(filter(None, endings), "\n")
 
 
-def reversal(file: TextFile, gate: Gate, edit: Edit, diff: str = "") -> Rewrite:
+def reversal(
+    file: TextFile, gate: Gate, edit: Edit, diff: str = "", *, is_shown: bool = False
+) -> Rewrite:
     """What puts an edit back where it was made. Other parts of the file may have changed since.
 
-    `diff` is the edit's own. It is all that tells the place of one that has no anchor.
+    `diff` is the edit's own. It is all that tells the place of one that has no anchor. A renamed
+    function looks like a copy in place of the first, so it counts only if the result `is_shown`.
     """
     if not (edit.origin or edit.old or edit.new):
         raise FoldchatError(f"This chat's export left out the text of that edit of {edit.path}.")
@@ -158,46 +161,27 @@ def reversal(file: TextFile, gate: Gate, edit: Edit, diff: str = "") -> Rewrite:
         start = 0 if (None if file.data is None else file.raw) == edit.new else None
     elif edit.anchor:
         start = anchors.find(edit.anchor, lines, new, old)
-        if start is None and (found := _piece_by_piece(edit.anchor, lines, new, old)):
-            start, new, old = found
+        if start is None:
+            pieces = [op[1:] for op in _Comparison(new, old).get_opcodes() if op[0] != "equal"]
+            merged, is_sure = anchors.merged(edit.anchor, lines, new, old, pieces) or (None, False)
+            if merged is not None and (is_sure or is_shown):
+                start, new, old = 0, lines, merged
+                doubt = "" if is_sure else "check it: a heading above it has changed"
     else:
         places, shifts = places_of(new, lines), _shifts(diff, lines_of(file.text))
         start = places[0] if len(places) == 1 and None not in shifts else None
         doubt = "" if shifts == {0} else "check that this is where the edit was made"
+    if start is not None:
+        lines[start : start + len(new)] = old
     # A last line with no ending would run into whatever has been added after it.
-    is_unended = bool(old) and not old[-1].endswith(("\n", "\r"))
-    if start is None or (is_unended and start + len(new) < len(lines)):
+    if start is None or any(not line.endswith(("\n", "\r")) for line in lines[:-1]):
         raise FoldchatError(f"{edit.path} has changed there since, so it was left as it is.")
     if set(masks_in(edit.old or "")) - set(masks_in(file.raw)):
         raise FoldchatError(f"The old text of {edit.path} held a secret that was not kept.")
-    lines[start : start + len(new)] = old
     rewrite = _change(file, None if edit.old is None else lines)
     if rewrite.edit.origin != edit.origin:
         doubt = "the edit was made in another folder"
-    return _keyless(rewrite, gate)._replace(doubt=doubt)
-
-
-def _piece_by_piece(
-    anchor: Anchor, lines: list[str], new: list[str], old: list[str]
-) -> tuple[int, list[str], list[str]] | None:
-    """For an edit of several places, between which the user has changed something.
-
-    Gives where it starts, the lines that stand there, and those lines without the edit.
-    """
-    pieces = [each for each in _Comparison(new, old).get_opcodes() if each[0] != "equal"]
-    stretch = anchors.stretch(anchor, lines)
-    if not stretch or len(pieces) < 2 or len(pieces) * len(lines) > MOST_SEARCHED:
-        return None
-    merged = lines[stretch]
-    for _, first, last, old_first, old_last in reversed(pieces):
-        undone = new[:first] + old[old_first:old_last] + new[last:]
-        start, was, now = _differing(undone, new)
-        at = anchors.find(anchors.anchor_of(new, start, now, was), merged, now, was)
-        if at is None:
-            return None
-        merged[at : at + len(now)], new = was, undone
-    is_run_together = any(not line.endswith(("\n", "\r")) for line in merged[:-1])
-    return None if is_run_together else (stretch.start, lines[stretch], merged)
+    return _keyless(rewrite, gate)._replace(doubt=doubt, folders=edit.folders)
 
 
 def _shifts(diff: str, lines: Sequence[str]) -> set[int | None]:
@@ -225,7 +209,8 @@ def _record(file: TextFile, after: list[str] | None, data: bytes | None) -> Edit
     start, old, new = _differing(before, lines)
     was, now = None if file.data is None else "".join(old), None if after is None else "".join(new)
     anchor = anchors.anchor_of(lines, start, new, old) if was and now else None
-    return Edit(file.place.name, was, now, origin_of(file.place.path), anchor)
+    missing = sum(not os.path.lexists(folder) for folder in file.place.path.parents)
+    return Edit(file.place.name, was, now, origin_of(file.place.path), anchor, missing)
 
 
 def _differing(before: list[str], lines: list[str]) -> tuple[int, list[str], list[str]]:
@@ -333,6 +318,15 @@ def _write_all(changes: Sequence[Rewrite]) -> None:
             cause = str(error).removesuffix(" Nothing was written.")
             raise FoldchatError(f"{cause} Already written, and left so: {names}.") from error
         raise
+    made = (
+        each.file.place._replace(path=folder)
+        for each in changes
+        for folder in each.file.place.path.parents[: each.folders * (each.data is None)]
+        if each.file.place.folder in folder.parents
+    )
+    for place in sorted(made, reverse=True):  # the deepest first
+        with suppress(OSError), parent_of(place) as parent:
+            os.rmdir(place.path.name, dir_fd=parent)
 
 
 def _write(change: Rewrite) -> None:

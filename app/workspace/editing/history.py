@@ -42,14 +42,15 @@ def rewind(standing: Sequence[Reversal], gate: Gate) -> Rewind:
     for name, own in _by_file(standing):
         try:
             now = _loaded(name, own, gate)
-            before, actions = _without(own, now, gate)
+            before, actions, doubt = _without(own, now, gate)
         except FoldchatError as error:
             faults.append(str(error).replace(", so it was left as it is", ""))
             continue
         found.actions.extend(actions)
         if before.data != now.data:
-            found.rewrites.append(rewrite := edits.between(now, before))
-            found.diffs.append(_shown([rewrite], gate, "removed" * (before.data is None)))
+            rewrite = edits.between(now, before)._replace(folders=own[0].edit.folders)
+            found.rewrites.append(rewrite)
+            found.diffs.append(_shown([rewrite], gate, "removed" * (before.data is None) or doubt))
     if faults:
         raise FoldchatError(" ".join(faults))
     return found
@@ -65,7 +66,7 @@ def net_diffs(standing: Sequence[Reversal], gate: Gate) -> list[FileDiff]:
             found.append(_as_recorded(name, own, gate, "as recorded: it is not here"))
             continue
         try:
-            before, _ = _without(own, now, gate)
+            before, _, _ = _without(own, now, gate)
         except FoldchatError:
             found.append(_as_recorded(name, own, gate, "as recorded: it has changed since"))
             continue
@@ -88,28 +89,30 @@ def _loaded(name: str, own: Sequence[Reversal], gate: Gate) -> TextFile:
     return load(place)
 
 
-def _without(own: Sequence[Reversal], file: TextFile, gate: Gate) -> tuple[TextFile, list[Action]]:
-    """The file with these edits put back, and the record of that."""
-    actions: list[Action] = []
+def _without(
+    own: Sequence[Reversal], file: TextFile, gate: Gate
+) -> tuple[TextFile, list[Action], str]:
+    """The file with these edits put back, the record of that, and what to check in it."""
+    actions, doubt = list[Action](), ""
     for count in range(len(own), 0, -1):
         last = own[count - 1]
         try:
-            rewrite = edits.reversal(file, gate, last.edit, last.diff)
+            rewrite = edits.reversal(file, gate, last.edit, last.diff, is_shown=True)
         except FoldchatError:
             # If they can all be made again, someone has put them back already, as git can.
             if _with(own[:count], file, gate) is None:
                 raise
-            return file, actions + [each.action for each in reversed(own[:count])]
-        file = rewrite.after
+            return file, actions + [each.action for each in reversed(own[:count])], doubt
+        file, doubt = rewrite.after, doubt or rewrite.doubt
         actions.append(last.done(rewrite.edit))
-    return file, actions
+    return file, actions, doubt
 
 
 def _with(own: Sequence[Reversal], file: TextFile, gate: Gate) -> TextFile | None:
     """The file with these edits made in it, if they fit."""
     with suppress(FoldchatError):
         for each in own:
-            file = edits.reversal(file, gate, each.edit.reversed).after
+            file = edits.reversal(file, gate, each.edit.reversed, is_shown=True).after
         return file
     return None
 

@@ -93,6 +93,8 @@ async def test_a_rewind_gives_the_files_of_that_time_with_the_users_changes(work
         work.change(*own)
     since, now = dice.choice(list(points)), work.files()
     try:
+        if seed % 3 == 0:  # as a kill after the first file leaves it: with nothing recorded
+            await edits.write(*work.plan(since).rewrites[:1])
         await work.rewind(since)
     except FoldchatError as error:
         assert own and f"{own[0]} has changed" in str(error) and work.files() == now
@@ -113,6 +115,56 @@ async def test_a_change_between_the_places_of_one_edit_is_kept_and_not_claimed(w
     await work.rewind()
     assert work.files()["a"].decode() == TEXT.replace("line 12\n", "mine\nand more\n")
     assert not work.diffs()
+
+
+CODE = """import a
+
+class Net:
+    def send(self):
+        a.open()
+        a.wait(5)
+        a.go()
+"""
+
+
+@pytest.mark.parametrize(
+    ("mine", "is_doubtful"),
+    [
+        ({"send(self)": "send(self, data)"}, True),
+        ({"class Net": "class Link"}, True),
+        ({"import a": "import a, b", "a.go()\n": "a.go()\n        a.shut()\n"}, False),
+    ],
+)
+async def test_what_git_would_merge_is_put_back(work, mine, is_doubtful):
+    (path := work.folder / "a").write_text(wanted := CODE)
+    await work.run(EditFile("a", "wait(5)", "wait(30)"))
+    for old, new in mine.items():
+        work.change("a", old, new)
+        wanted = wanted.replace(old, new)
+    assert ("check it" in work.plan().diffs[0].remark) == is_doubtful
+    await work.rewind()
+    assert path.read_text() == wanted
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_copy_of_the_edit_is_never_taken_for_it(work, order):
+    (path := work.folder / "a").write_text(CODE)
+    await work.run(EditFile("a", "wait(5)", "wait(30)"))
+    top, method = path.read_text().split("Net:\n")
+    both = [method.replace("30", "60"), method.replace("send", "fetch")][::order]
+    path.write_text("".join([top, "Net:\n", *both]))
+    with pytest.raises(FoldchatError, match="a has changed"):
+        work.plan()
+
+
+async def test_the_folders_that_the_chat_made_go_unless_they_hold_more(work):
+    (work.folder / "was").mkdir()
+    for name in ("new/a", "new/deep/er/b", "was/in/c", "used/in/d"):
+        await work.run(WriteFile(name, "made\n"))
+    (work.folder / "used/mine").touch()
+    await work.rewind()
+    left = {str(path.relative_to(work.folder)) for path in work.folder.rglob("*")}
+    assert left == {"a", "b", "was", "used", "used/mine"}
 
 
 async def test_a_conflict_names_each_file_and_the_diff_is_then_as_recorded(work):
