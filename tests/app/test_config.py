@@ -135,6 +135,8 @@ async def test_the_most_particular_window_wins(open_session, server, home):
 
 
 def test_the_manual_has_every_setting_and_its_example_is_valid(tmp_path):
-    for name in (*Config.__struct_fields__, *ModelSettings.__struct_fields__, *RETIRED):
+    for name in (*Config.__struct_fields__, *ModelSettings.__struct_fields__):
         assert re.search(rf"`\[?{name}\b", DOCS), name
     assert read(tmp_path, re.search(r"```toml\n(.*?)```", DOCS, re.S)[1]).config.models
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert [name for name in RETIRED if f"`{name}`" not in changelog] == []
