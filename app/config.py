@@ -81,7 +81,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 class ConfigFile:
     """Holds the last valid contents, so a typo in a running app costs a message and no more.
 
-    `notice` tells the user of the retired settings that it holds.
+    `notice` tells the user of what in it is retired or ignored.
     """
 
     def __init__(self, path: Path) -> None:
@@ -136,8 +136,14 @@ class ConfigFile:
             raise FoldchatError(
                 f"Cannot use {self.path}: {_explained(error)}. Correct it, or remove the file."
             ) from None
-        notice = f"{self.path} holds retired settings: {'; '.join(retired)}." if retired else ""
-        return config, providers(config.providers), notice
+        said = [f"{self.path} holds retired settings: {'; '.join(retired)}."] * bool(retired)
+        if config.allow_commands:
+            from .workspace.gate.grammar import words_of
+
+            if bad := [repr(each) for each in config.allow_commands if not words_of(each)]:
+                example = "Give one command's first words, such as 'git status'."
+                said.append(f"`allow_commands` ignores {', '.join(bad)}. {example}")
+        return config, providers(config.providers), " ".join(said)
 
 
 def _migrate(settings: dict[str, Any]) -> list[str]:

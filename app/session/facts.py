@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -23,8 +24,7 @@ def project_facts(folder: Path, stored: str = "") -> str:
     )
     if stored.startswith(place):
         return stored
-    branch = f", git branch {_quoted(name)}" if (name := _branch(folder)) else ""
-    return f"{place}When this chat began here: date {date.today()}{branch}"
+    return f"{place}When this chat began here: date {date.today()}{_branch(folder)}"
 
 
 def _branch(folder: Path) -> str:
@@ -34,8 +34,11 @@ def _branch(folder: Path) -> str:
         return ""
     if linked := _after("gitdir: ", git):  # a worktree, or a submodule
         git = git.parent / linked
+    if re.fullmatch(r"[0-9a-f]{40,64}", commit := _after("", git / "HEAD")):
+        return f", on no git branch: HEAD is detached at {commit[:10]}"
     name = _after("ref: refs/heads/", git / "HEAD")
-    return "" if name == ".invalid" else name  # a reftable keeps the real one elsewhere
+    # A reftable keeps the real one elsewhere.
+    return "" if name in ("", ".invalid") else f", git branch {_quoted(name)}"
 
 
 def _after(start: str, path: Path) -> str:

@@ -92,7 +92,7 @@ class Services:
         from ..workspace.gate.allowed import Allowed
 
         notes = ProjectNotes(self.chats.database, project_root(self.folder))
-        return Allowed(lambda: self.settings.config.allow_commands, notes)
+        return Allowed(lambda: self.settings.config.allow_commands, notes, self.folder.resolve())
 
     def project_facts(self, stored: str) -> str:
         from .facts import project_facts

@@ -68,7 +68,7 @@ class Step:
         self._session, self._listener, self._calls, self._save = session, listener, calls, save
         self.parts = [_unfinished(call, NOT_RUN) for call in calls]
         self._index, self._began = 0, 0.0
-        self._is_steered = False
+        self._is_steered, self._remark = False, ""
         self._sources: tuple[tuple[int, int], ...] = ()
 
     def refuse(self, why: str) -> None:
@@ -83,7 +83,7 @@ class Step:
         seen = partial(last_seen, session.chat, self.parts)
         means = Means(session.services.gate, self._ask, self._recall, self._so_far, seen)
         for index, call in enumerate(self._calls):
-            self._index, self._sources = index, ()
+            self._index, self._sources, self._remark = index, (), ""
             try:
                 self.parts[index] = repeats.noted(await self._make(call, means), acts(call))
             except Steered:
@@ -98,9 +98,9 @@ class Step:
         if acts(call) and (self._is_steered or self._listener.is_steered):
             raise Steered
         self._begin()
-        part = await run_tool(
-            call, self._session.tools, means._replace(offers=self._session.offers)
-        )
+        means = means._replace(offers=self._session.offers, remark=self._note)
+        part = await run_tool(call, self._session.tools, means)
+        part = replace(part, summary=part.summary + self._remark)
         seconds = time.monotonic() - self._began
         if seconds >= LONG_SECONDS and part.outcome != "declined":
             part = replace(part, summary=f"{part.summary} · {duration(seconds)}")
@@ -118,10 +118,14 @@ class Step:
         self._began = time.monotonic()
         self.parts[self._index] = _unfinished(call, INTERRUPTED)
 
+    def _note(self, remark: str) -> None:
+        self._remark = f" · {remark}"
+        self._so_far("")
+
     def _so_far(self, text: str) -> None:
         call, parts = self._calls[self._index], list(self.parts)
-        self.parts[self._index] = _unfinished(call, INTERRUPTED, text)
-        parts[self._index] = _unfinished(call, KILLED if text else UNKNOWN, text)
+        self.parts[self._index] = _unfinished(call, INTERRUPTED, text, self._remark)
+        parts[self._index] = _unfinished(call, KILLED if text else UNKNOWN, text, self._remark)
         self._listener.printed(text)
         with suppress(StoreError):  # it is reported when the step ends
             self._save(parts)
@@ -170,8 +174,8 @@ def _places(chat: Chat, excerpt: Excerpt) -> Iterator[tuple[int, int]]:
         yield from ((request.id, index) for index in range(len(request.parts)))
 
 
-def _unfinished(call: ToolCall, words: tuple[str, str], so_far: str = "") -> Part:
-    summary, result = words
+def _unfinished(call: ToolCall, words: tuple[str, str], so_far: str = "", remark: str = "") -> Part:
+    summary, result = words[0] + remark, words[1]
     if so_far:
         result = f"{so_far.rstrip()}\n[{result}]"
     if note := masked_note(so_far):

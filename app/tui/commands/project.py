@@ -125,7 +125,7 @@ async def unkeep(ui: Context, name: str) -> str:
 
 @command("allowed", "List the commands that run unasked, and remove one")
 async def allowed(ui: Context) -> str:
-    from ...workspace.gate.allowed import words_of
+    from ...workspace.gate.grammar import words_of
 
     commands = ui.session.services.allowed_commands
     kept, configured = commands.kept(), commands.configured()

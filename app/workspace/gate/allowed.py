@@ -1,12 +1,14 @@
 """The commands that run unasked. Only the user's config and the user's answers allow one."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Protocol
 
 from .approval import Offer
-from .grammar import SHELLS, Words, parts_of, user_shell
+from .grammar import SHELLS, Words, parts_of, user_shell, words_of
 from .names import has_secret_name
 from .prefixes import prefix_of
 
@@ -25,8 +27,10 @@ class Notes(Protocol):
 class Allowed:
     """Both lists are read for each command, so a removal holds at once in every open chat."""
 
-    def __init__(self, configured: Callable[[], Sequence[str]], project: Notes) -> None:
-        self.configured, self._project = configured, project
+    def __init__(
+        self, configured: Callable[[], Sequence[str]], project: Notes, folder: Path
+    ) -> None:
+        self.configured, self._project, self._folder = configured, project, folder
 
     def kept(self) -> list[str]:
         return self._project.texts(_KIND)
@@ -53,17 +57,24 @@ class Allowed:
         return Offer(f"allow {listed} in this project", accept)
 
     def _lacking(self, parts: list[Words]) -> list[Words]:
-        prefixes = list(filter(None, map(words_of, (*self.configured(), *self.kept()))))
+        entries = filter(None, map(words_of, (*self.configured(), *self.kept())))
+        prefixes, parts = list(map(self._plain, entries)), list(map(self._plain, parts))
         return [part for part in parts if not any(part[: len(p)] == p for p in prefixes)]
 
-
-def words_of(prefix: str) -> Words:
-    """Empty unless it is the plain words of one command."""
-    parts = parts_of(prefix)
-    return parts[0] if len(parts) == 1 and None not in parts[0] else ()
+    def _plain(self, words: Words) -> Words:
+        """One spelling for what models write in many ways."""
+        match words:
+            case ("timeout", str(limit), *rest) if re.fullmatch(r"\d+[smh]?", limit):
+                return ("timeout", "N", *rest)
+            case ("cd", str(to)) if re.match(r"[\w./]", to) and ".." not in to.split("/"):
+                if (path := self._folder / to).is_relative_to(self._folder):
+                    name = str(path.relative_to(self._folder))
+                    return ("cd", name) if re.match(r"[\w.]", name) else words
+        return words
 
 
 def _parts(command: str) -> list[Words]:
     """None of a command that always asks."""
     parts = parts_of(command) if os.path.basename(user_shell()) in SHELLS else []
-    return [] if any(word and has_secret_name(word) for part in parts for word in part) else parts
+    named = [*re.split(r"[\s:=]", command), *(word or "" for part in parts for word in part)]
+    return [] if any(map(has_secret_name, named)) else parts

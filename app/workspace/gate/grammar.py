@@ -50,6 +50,12 @@ def parts_of(line: str) -> list[Words]:
     return parts
 
 
+def words_of(prefix: str) -> Words:
+    """Empty unless it is the plain words of one command."""
+    parts = parts_of(prefix)
+    return parts[0] if len(parts) == 1 and {None, "..."}.isdisjoint(parts[0]) else ()
+
+
 def _text(word: str) -> str | None:
     if _PATTERN.search(re.sub(_QUOTED, "", word)):
         return None

@@ -34,16 +34,24 @@ _NEVER = _any_of(
     killall curl wget ssh scp rsync nc open xdg-open n?vim? emacs less man tmux screen script"""
 )
 # What follows these is a command of its own, or the name of one of the project's tasks.
-_LAUNCHER = re.compile(
-    r"((uv|poetry|pdm|pipenv|hatch|pixi) run|(bundle|pnpm) exec|npx|timeout \d+[sm]?) "
-)
+_LAUNCHER = re.compile(r"((uv|poetry|pdm|pipenv|hatch|pixi) run|(bundle|pnpm) exec|npx|timeout N) ")
 _TASK = re.compile(r"((npm|pnpm|yarn|bun) run|deno task|make|just|rake) \w[\w:.-]* ")
 _SCRIPT = re.compile(r"\w[\w./-]*\.(py|[cm]?js|ts|sh|rb|pl|php|lua|R)")
 
 
 def prefix_of(words: Words) -> Words:
     """Empty if there is no safe one."""
-    return words[: _length([word for word in takewhile(bool, words) if word])]
+    plain = [word for word in takewhile(bool, words) if word]
+    kept = [at for at in range(len(plain)) if not _is_option(plain, at)]
+    length = _length([plain[at] for at in kept])
+    return words[: length and kept[length - 1] + 1]
+
+
+def _is_option(words: list[str], at: int) -> bool:
+    """One that may stand before the job's name, and leaves the job as it is."""
+    if words[:2] == ["git", "-C"] and at in (1, 2):
+        return len(words) > 2 and _is_inside(words[2])
+    return at > 0 and words[at] in ("--no-pager", "--frozen", "--locked", "--no-sync")
 
 
 def _length(words: list[str]) -> int:

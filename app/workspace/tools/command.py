@@ -38,11 +38,12 @@ class RunCommand(Tool):
             raise FoldchatError("The command is empty.")
         means.gate.refuse_masks(self.command)
         allowed = means.gate.allowed
-        if not (is_unasked := bool(allowed and allowed.covers(self.command))):
+        if allowed and allowed.covers(self.command):
+            means.remark(UNASKED)
+        else:
             offer = allowed.offer(self.command) if allowed else None
             question = Question("command", "run a command", self.command, offer)
             await require(means.ask, question, "the command was not run")
         ran = await shell.execute(self.command, means.gate, FOR_A_MODEL, means.so_far)
         brief = f"stopped {ran.stopped}" if ran.stopped else f"exit {ran.status}"
-        brief += f" · {UNASKED}" * is_unasked
         return self.result(ran.text, brief, "failed" if ran.stopped or ran.status else "")

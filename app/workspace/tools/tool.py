@@ -28,6 +28,7 @@ class Means(NamedTuple):
     so_far: Callable[[str], None] = lambda text: None
     seen: Callable[[str], Seen | None] = lambda path: None  # how the model last knew a file
     offers: Mapping[str, Offer] = {}  # the tools of MCP servers
+    remark: Callable[[str], None] = lambda text: None  # for its row, however the call ends
 
     @property
     def folder(self) -> Path:

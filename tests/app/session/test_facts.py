@@ -70,12 +70,12 @@ def test_an_export_holds_none(cli, project):
     assert '"mine"' in system(body)
 
 
-def test_a_worktree_has_its_own_branch_and_a_detached_head_none(project):
+def test_a_worktree_has_its_own_branch_and_a_detached_head_says_so(project):
     git("commit", "--allow-empty", "-m", "first")
     git("worktree", "add", "-b", "side", "../side")
     git("checkout", "--detach")
     assert '"side"' in facts.project_facts(project.parent / "side")
-    assert "git branch" not in facts.project_facts(project)
+    assert "on no git branch: HEAD is detached at " in facts.project_facts(project)
 
 
 def test_names_stay_plain_text(project):

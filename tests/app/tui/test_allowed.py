@@ -35,9 +35,20 @@ async def test_p_allows_until_it_is_removed(home, server, tmp_path):
         await ui.sees("Run this command?", "echo three")
 
 
+async def test_a_command_that_esc_stopped_still_says_that_it_ran_unasked(home, server, tmp_path):
+    configure(home, server, 'tools = "edit"\nallow_commands = ["sleep"]')
+    server.queue(run("sleep 600"))
+    async with running(folder=tmp_path) as ui:
+        await ui.enter("Go")
+        await ui.sees("running: sleep 600 · ")
+        await ui.press("escape")
+        await ui.sees("ran unasked: sleep 600 · stopped")
+
+
 async def test_an_entry_of_the_config_is_removed_there(home, server):
     configure(home, server, 'allow_commands = ["pytest", "git *"]  # mine')
     async with running() as ui:
+        await ui.sees("`allow_commands` ignores 'git *'.")
         await ui.enter("/allowed")
         await ui.sees("pytest …", "ignored: not plain words")
         await ui.press("enter")

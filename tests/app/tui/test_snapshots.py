@@ -10,7 +10,9 @@ from tests.support.screen import running
 def check(ui, name):
     path = Path(__file__).with_name("snapshots") / f"{name}.txt"
     shown = "".join(line.rstrip() + "\n" for line in ui.text.split("\n"))
-    shown = re.sub(r"\S*┊\S* folds near \S+k", "(the bar)", shown)  # its scale follows the engine's sizes
+    shown = re.sub(
+        r"\S*┊\S* folds near \S+k", "(the bar)", shown
+    )  # its scale follows the engine's sizes
     if os.environ.get("FOLDCHAT_UPDATE_SNAPSHOTS"):
         path.write_text(shown, encoding="utf-8")
     assert shown == path.read_text(encoding="utf-8")

@@ -16,7 +16,7 @@ from foldchat.app.workspace.gate.grammar import parts_of
 def allowing(tmp_path, monkeypatch):
     monkeypatch.setenv("SHELL", "/bin/sh")
     database = Database(None)
-    yield lambda *prefixes: Allowed(lambda: prefixes, ProjectNotes(database, tmp_path))
+    yield lambda *prefixes: Allowed(lambda: prefixes, ProjectNotes(database, tmp_path), tmp_path)
     database.close()
 
 
@@ -72,6 +72,8 @@ ASKED = r"""
     pytest &&
     pytest ;; pytest
     pytest config/.env
+    pytest .env*
+    pytest --rootdir=id_rsa
 """
 
 
@@ -85,7 +87,7 @@ def test_all_else_asks(allowing, command):
     assert not allowing("pytest", "git status").covers(command)
 
 
-@pytest.mark.parametrize("prefix", ["", " ", "*", "''", "rm *", "rm; ls", "A=1", "if"])
+@pytest.mark.parametrize("prefix", ["", " ", "*", "''", "rm *", "rm; ls", "A=1", "if", "ls ..."])
 def test_an_entry_that_is_not_plain_words_allows_nothing(allowing, prefix):
     assert not any(map(allowing(prefix).covers, ["rm *", "ls", "A=1 rm x", "if rm x"]))
 
@@ -108,13 +110,17 @@ OFFERS = """
     ./gradlew test → ./gradlew test
     ./scripts/ci.sh -v → ./scripts/ci.sh
     uv run pytest → uv run pytest
-    timeout 60 cargo test → timeout 60 cargo test
+    timeout 60 cargo test → timeout N cargo test
+    git -C sub status -s → git -C sub status
+    git --no-pager diff → git --no-pager diff
+    uv run --frozen pytest → uv run --frozen pytest
     cd web && npm test 2>&1 | tail -5; npm test → cd web, npm test, tail
 """
 NO_OFFER = """
     bash -c ls, sh, /bin/sh test, python, python -c 1, python -m, python -m timeit, node -e 1,
     python /tmp/x.py, python ../x.py, python manage.py shell, sudo pytest, SUDO test, env pytest,
-    xargs test, git, git -C x status, git push, git config a b, npm, npm run, npm install x, npx,
+    xargs test, git, git -C /x status, git -C status, git -C x push,
+    git push, git config a b, npm, npm run, npm install x, npx,
     uv run, uv run bash, timeout 5 sh, make, make -f x, rm build, find test, awk 1, docker run x,
     curl localhost, unknown, unknown -x test, cd .., cd /, pytest; rm x, pytest > out, A=1 pytest
 """
@@ -134,6 +140,15 @@ def test_the_offer_names_one_job_and_then_covers_the_command(allowing, case):
 @pytest.mark.parametrize("command", [each.strip() for each in NO_OFFER.split(",")])
 def test_nothing_is_offered_where_anything_could_follow(allowing, command):
     assert allowing().offer(command) is None
+
+
+def test_a_folder_of_the_project_or_a_time_limit_is_allowed_in_any_spelling(allowing, tmp_path):
+    allowed = allowing()
+    allowed.offer(f"cd {tmp_path} && cd {tmp_path}/sub && timeout 60 pytest").accept()
+    assert allowed.kept() == ["cd .", "cd sub", "timeout N pytest"]
+    assert allowed.covers("cd ./sub/ && timeout 2m pytest -q")
+    others = [f"cd {tmp_path}/..", f"cd {tmp_path}x", "cd", "cd ''", "cd -", "timeout 60 rm"]
+    assert not any(map(allowed.covers, others))
 
 
 def test_only_what_is_missing_is_offered(allowing):
