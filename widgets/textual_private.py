@@ -6,6 +6,8 @@ from typing import IO, Protocol
 
 from textual.app import App
 from textual.message import Message
+from textual.screen import Screen
+from textual.widget import Widget
 from textual.worker import WorkerFailed
 
 
@@ -21,6 +23,27 @@ class QuietCrashApp(App[None]):
 
     def _print_error_renderables(self) -> None:
         pass
+
+
+class LeanScreen(Screen[None]):
+    """It has no tooltips or toasts, and draws no frame that the app would throw away."""
+
+    _is_drawn = False
+
+    def _extend_compose(self, widgets: list[Widget]) -> None:
+        pass
+
+    def _compositor_refresh(self) -> None:
+        if self.app._batch_count:
+            self.refresh()
+        else:
+            super()._compositor_refresh()
+            self._is_drawn = True
+
+    async def _invoke_and_clear_callbacks(self) -> None:
+        # Textual would run what waits for the first refresh before it.
+        if self._is_drawn or not self.is_current:
+            await super()._invoke_and_clear_callbacks()
 
 
 class InputFilter(Protocol):

@@ -53,6 +53,12 @@ class FoldchatApp(QuietCrashApp):
             before_input(event)
         await super().on_event(event)
 
+    def refresh_css(self, animate: bool = True) -> None:
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:  # the first theme: nothing has been styled yet
+            self.stylesheet.set_variables(self.get_css_variables())
+
     def on_ready(self) -> None:
         gc.freeze()
         gc.enable()

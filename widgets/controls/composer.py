@@ -103,10 +103,11 @@ class Composer(TextArea, inherit_bindings=False):
             self._offer()
 
     def on_mount(self) -> None:
-        self.screen.mount(self._menu)
+        self.call_after_refresh(self.screen.mount, self._menu)
 
     def on_unmount(self) -> None:
-        self._menu.remove()
+        if self._menu.parent:
+            self._menu.remove()
 
     def on_resize(self) -> None:
         self._place_menu()

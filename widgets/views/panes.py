@@ -84,6 +84,7 @@ class _ChatTranscript(Transcript):
 class ChatPanes(Widget):
     """Opening a message or a heading posts `Listing.MenuAsked` with its id."""
 
+    BLANK = True  # its panes cover it
     DEFAULT_CSS = """
     ChatPanes { layout: horizontal; height: 1fr; }
     ChatPanes > Vertical { width: 32%; min-width: 32; max-width: 46; }

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from textual import events, getters, on
-from textual.screen import Screen
 from textual.timer import Timer
 from textual.worker import Worker
 
@@ -19,6 +18,7 @@ from foldchat.widgets.controls.composer import Composer
 from foldchat.widgets.controls.listing import Listing
 from foldchat.widgets.controls.spans import Paragraph, Span, SpanWidget
 from foldchat.widgets.plain.typed import Paste, Typed, expanded, joined
+from foldchat.widgets.textual_private import LeanScreen
 from foldchat.widgets.transcript import Transcript
 from foldchat.widgets.views.meter import Gauge
 from foldchat.widgets.views.panes import ChatPanes
@@ -38,7 +38,7 @@ NOTICE_SECONDS = 8
 CHAT_ROWS = 17  # while the user writes, the keys at the foot give way to keep so many
 
 
-class SessionScreen(Screen[None]):
+class SessionScreen(LeanScreen):
     """Commands know it only as their `Context`. By itself it sends nothing to any model."""
 
     AUTO_FOCUS = "Composer"
@@ -55,6 +55,7 @@ class SessionScreen(Screen[None]):
         border-bottom: none;
     }
     """
+    BLANK = True  # its widgets cover it
     SCOPED_CSS = False  # or it would not reach a subclass
     app = getters.app(FoldchatApp)
     commands: Mapping[str, Command]
@@ -124,7 +125,8 @@ class SessionScreen(Screen[None]):
         return FileIndex(self.session.services.folder, listed)
 
     def on_compose(self) -> None:
-        # Textual would set it after the first layout, and then style every widget again.
+        # Textual would set these later, and then style the widgets again.
+        self.composer.set_reactive(Composer.has_focus, True)
         self.add_class("-low" if self.app.size.height < ROOMY else "-tall", update=False)
 
     @on(events.ScreenResume)

@@ -62,12 +62,13 @@ class ChatScreen(SessionScreen):
         self._draft_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.preview.header, self.panes, self.outputs, self.sender.waiting_list)
-        yield from (self.notice, self.composer)
+        yield from (self.preview.header, self.panes, self.notice, self.composer)
         yield from (self.preview.send_line, self.preview.meter, self.key_bar)
 
     def on_mount(self) -> None:
         self.panes.is_held = bool(self.session.chat.messages)
+        hidden = self.outputs, self.sender.waiting_list
+        self.call_after_refresh(self.mount, *hidden, after=self.panes)
         self._open_chat()
         self.set_interval(1, self._reload_config)
         self.set_interval(1, self._look_at_disk)

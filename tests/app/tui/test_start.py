@@ -43,7 +43,7 @@ def test_slow_modules_load_after_the_first_paint_and_early_keys_are_kept(home, s
     with Terminal([sys.executable, "-P", "-c", PROBE, "--chat", "work"], cwd=tmp_path) as terminal:
         terminal.expect("\x1b[?2004h")  # from here on the app reads the keys
         terminal.expect("ʘ", terminal.type("ʘ"))
-        terminal.expect("Finished")
+        terminal.expect("on send")
     loaded = set((tmp_path / "modules").read_text().split())
     assert "foldchat.app.session" in loaded
     assert not loaded & (THEIRS | {f"foldchat.{name}" for name in OURS})
