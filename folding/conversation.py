@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from .log.chat import Chat
-from .log.events import Action, Called, Message, Moved, Part, Rewritten, Role
+from .log.events import Action, Called, Message, Moved, Part, Rewritten, Role, Settled
 from .log.messages import Draft
 from .log.rewinding import displaced, paid_since, regained, rewound
 from .prompt.assembly import Setup
@@ -164,7 +164,13 @@ class Conversation:
 def placed(chat: Chat, reply: Message) -> Action:
     """The user may have switched tasks meanwhile; a reply belongs with its request."""
     task = chat.task_of(reply.id - 1) if reply.id > 1 else chat.tasks.current
-    return Action((reply,) if task == chat.tasks.current else (reply, Moved((reply.id,), task)))
+    if task != chat.tasks.current:
+        return Action((reply, Moved((reply.id,), task)))
+    # A bare "yes" leaves a closed task closed, unless it sets off a run.
+    asked = chat.messages[-1] if reply.is_step and chat.messages else None
+    reopens = asked and asked.role == "user" and asked.stage != "conclusion"
+    is_closed = reopens and chat.tasks[task].state == "closed"
+    return Action((reply, Settled(task, "active")) if is_closed else (reply,))
 
 
 def _says_the_same(old: Part, new: Part) -> bool:

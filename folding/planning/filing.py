@@ -54,13 +54,12 @@ class Filing:
 
 def file_draft(chat: Chat, draft: Draft, setup: Setup) -> Filing:
     policy, message = setup.policy, draft.message(chat.messages.next_id, "user")
-    # While the model files its own work, a doubtful guess would only have to be taken back.
     model_files = setup.asks_notes and len(chat.messages) in chat.folds.notes
     found = Tag("stay") if draft.steers else _tag(chat, message, policy, model_files)
     changes = list(rule_changes(chat, message)) if policy.rules else []
     stage = _stage(chat, message, found, changes)
     actions = [
-        *(() if draft.steers else _moves(chat, message, found, stage, model_files)),
+        *(() if draft.steers else _moves(chat, message, found, stage)),
         Action((replace(message, stage=stage, failed=found.failed),)),
     ]
     if found.closes and chat.tasks[chat.tasks.current].state != "closed":
@@ -76,7 +75,11 @@ def file_draft(chat: Chat, draft: Draft, setup: Setup) -> Filing:
     return Filing(tuple(actions), found.reason if found.explicit and found.move != "new" else "")
 
 
-def _tag(chat: Chat, message: Message, policy: Policy, only_if_sure: bool) -> Tag:
+def _tag(chat: Chat, message: Message, policy: Policy, model_files: bool) -> Tag:
+    """While the model files its own work, a doubtful guess would only have to be taken back.
+
+    After its `done` the next message is as likely to go on as not, so it is weighed like any other.
+    """
     reaches_far = policy.tasks and refers_back(message.content)
     depth = REMEMBERED_EXCHANGES if reaches_far else COMPARED_EXCHANGES
     past = _past_turns(chat, depth) if policy.tasks else []
@@ -88,9 +91,9 @@ def _tag(chat: Chat, message: Message, policy: Policy, only_if_sure: bool) -> Ta
         message.content,
         past,
         _older(chat, message) if reaches_far else {},
-        closed=current.state == "closed" and not only_if_sure,
+        closed=current.state == "closed" and not model_files,
         overlap_floor=policy.overlap,
-        only_if_sure=only_if_sure,
+        only_if_sure=model_files and current.state != "closed",
         aside_from=current.parent if is_aside else None,
     )
     if chat.tasks.chosen or chat.focus:
@@ -165,9 +168,7 @@ def _is_unopened(chat: Chat) -> bool:
     return first is not None and first.stage != "opening" and len(chat.messages) - first.id < 8
 
 
-def _moves(
-    chat: Chat, message: Message, found: Tag, stage: Stage, model_files: bool
-) -> Iterable[Action]:
+def _moves(chat: Chat, message: Message, found: Tag, stage: Stage) -> Iterable[Action]:
     def decision(kind: Kind, why: str, task: int, *events: Event) -> Action:
         return Action(events, kind, why, message_ref(message.id), (task_ref(task),))
 
@@ -187,8 +188,7 @@ def _moves(
     else:
         if stage == "opening" or not current.title:
             yield Action((Renamed(current.id, _title(message), (message.id,)),))
-        goes_on = not (found.closes or model_files or is_filler(message.text))
-        if current.state != "active" and goes_on:
+        if current.state != "active" and not (found.closes or is_filler(message.text)):
             yield decision("reopen", "you went on with it", current.id, Switched(current.id))
 
 

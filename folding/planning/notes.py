@@ -86,6 +86,8 @@ def _placing(
         elif is_current:
             events.append(tasks[target].resumed())
         events.append(Moved(tuple(exchange.numbers), target))
+        if _was_done(chat, here.id, request.id):
+            events.append(Settled(here.id, "closed"))  # only a guess had opened it again
         why = f"{_WHO[by]} filed it there"
         yield Action(tuple(events), kind, why, message_ref(request.id), (task_ref(target),), by=by)
     if is_current or (target != tasks.current and not _has_later(chat, target, reply)):
@@ -103,6 +105,12 @@ def _settling(
     elif done and not was_closed:
         why = f"{_WHO[by]} marked it done"
         yield Action((Settled(task, "closed"),), "close", why, task_ref(task), by=by)
+
+
+def _was_done(chat: Chat, task: int, request: int) -> bool:
+    """Whether the task ended with the reply before this request."""
+    note = chat.folds.notes.get(request - 1)
+    return bool(note and note.done) and chat.task_of(request - 1) == task
 
 
 def _has_later(chat: Chat, task: int, reply: int) -> bool:

@@ -195,7 +195,9 @@ def decide(case: Case) -> Tag:
     failed = message.has("failure")
     closing = not failed and has_closing_word(case.overlap)
     request = after_wrap_up(message.said)
-    closed = case.closed or (closing and cues.find("opening", request) is not None)
+    closed = case.closed or (
+        closing and bool(cues.find("opening", request) or message.has("moving_on"))
+    )
     verdict = next(filter(None, (rule(case) for rule in VERDICTS)), None)
     verdict = verdict or guess(replace(case, closed=closed), request)
     # Thanks before a follow-up or a side question close nothing: the task goes on.

@@ -57,6 +57,32 @@ def test_done_closes_the_task_and_it_waits_for_a_fold_that_is_due():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "task"),
+    [("Works, thanks. Next: the approval dialog is too tall", 2), ("now make it faster", 1)],
+)
+@pytest.mark.parametrize(
+    ("title", "states"), [("CSV reader", ["active"]), ("Other work", ["closed", "active"])]
+)
+def test_work_after_done_is_in_an_active_task_until_its_line_files_it(text, task, title, states):
+    talk = Talk()
+    talk.say("Read a CSV", noted(answer("read"), "CSV reader", "Wrote read_rows.", "done"))
+    talk.say(text, None)
+    tasks = talk.chat.tasks
+    assert tasks.of_messages[-1] == task and tasks[task].state == "active"
+    talk.player.reply(talk.draft(noted("Done.", title)))
+    assert [tasks[n].state for n in dict.fromkeys(tasks.of_messages)] == states
+
+
+@pytest.mark.parametrize(("text", "state"), [("yes", "active"), ("works, thanks", "closed")])
+def test_a_run_that_a_bare_yes_sets_off_opens_its_task_again(text, state):
+    talk = Talk()
+    talk.say("Read a CSV", noted(answer("read"), "CSV reader", "Wrote read_rows.", "done"))
+    talk.say(text, None)
+    talk.step(("run_command", {"command": "git commit -a"}, "1 file changed"))
+    assert talk.chat.tasks[1].state == state
+
+
 def test_what_the_user_arranged_wins_and_the_model_is_told():
     talk = two_tasks()
     talk.do(manual.new_task, "Release notes")
