@@ -121,7 +121,11 @@ class AgentChat(Session):
             self._sync(given[:end])
             await pause()
         draft = self._sync(given)
-        return draft if before is self.chat else self._closed_again(before, shared, draft)
+        if before is self.chat:
+            return draft
+        draft = self._closed_again(before, shared, draft)
+        self._pin_again(before, shared)
+        return draft
 
     def request(self, draft: Draft | None, unfolding: str | None = None) -> Request:
         """The agent's latest request as it would go now. Its body, being for show, has no keys."""
@@ -205,6 +209,21 @@ class AgentChat(Session):
             self.record(Action((Marked(refs, "closed"),), "close", why, refs[0], by="user"))
         return draft
 
+    def _pin_again(self, before: Chat, start: int) -> None:
+        """A mark knows a step by its calls' ids, which the agent may have changed."""
+        pinned = [ref for ref, mark in before.marks.items() if mark == "pinned" and ref.kind == "m"]
+        later = ((before.message(ref.number), ref.part) for ref in pinned if ref.number > start)
+        lost = {_step_at(message, index): True for message, index in later if message.is_step}
+        refs = tuple(
+            message_ref(message.id, index)
+            for message in (self.chat.messages[start:] if lost else ())
+            for index in range(len(message.parts))
+            if lost.pop(_step_at(message, index), None) and not self.chat.mark(message.id, index)
+        )
+        if refs:
+            why = "it repeats what you pinned"
+            self.record(Action((Marked(refs, "pinned"),), "pin", why, refs[0], by="user"))
+
     def _decide(self, verdict: str) -> None:
         if held := self.held:
             self.held = None
@@ -214,6 +233,12 @@ class AgentChat(Session):
         super()._file(reply, *beside)
         if self.policy.tasks:
             self.record(*file_step(self.chat))
+
+
+def _step_at(message: Message, index: int) -> tuple[bool, str]:
+    """One part, or with 0 all the calls."""
+    parts = [message.parts[index]] if index else [part for part in message.parts if part.call]
+    return bool(index), "".join(map(_substance, parts))
 
 
 def _substance(part: Part) -> str:

@@ -17,7 +17,7 @@ from ..log.chat import Chat
 from ..log.events import Opaque, Part, Role, ToolCall
 from ..prompt.assembly import CONTINUE, NO_REPLY
 from ..prompt.segments import RECORD, Prompt, Segment
-from . import Codec, codec_of
+from . import Codec, codec_of, messages
 from .blocks import Block, Json, as_json, media_in
 
 # Providers charge for an image or a sound by rules of their own; this is a typical size.
@@ -76,9 +76,13 @@ class Entry:
             self.parts.append(Part("", kind="tool", call=ToolCall(block.id, "")))
         index = self.unanswered[block.id].pop(0)
         outcome = outcome_of(block.text) or ("failed" if block.is_error else "")
-        self.parts[index] = replace(self.parts[index], text=block.text, outcome=outcome)
+        call, media = self.parts[index].call, MEDIA_TOKENS * media_in(block.content)
+        if media and (block.raw or {}).get("type") == "computer_call_output":
+            self.carried += media  # no text may stand in for it
+        elif media and call:
+            call = replace(call, media_tokens=media)
+        self.parts[index] = Part(block.text, kind="tool", call=call, outcome=outcome)
         self.blocks.append((index, block))
-        self.carried += MEDIA_TOKENS * media_in(block.content)
         self.is_answered = True
 
     def counted(self) -> tuple[Part, ...]:
@@ -197,11 +201,16 @@ class History:
         if asked and chat.is_closed(asked[-1]) and (not blocks or blocks[-1].role == "assistant"):
             blocks.append(Block("user", "text", f"[m{asked[-1]} omitted]"))  # as before a reply
         # Anthropic takes a system entry only between a user's message and the reply.
+        if self.codec is messages and any(s.is_moved for s in prompt.segments):
+            turns = groupby(blocks, lambda block: block.role == "assistant")
+            blocks = [b for _, turn in turns for b in sorted(turn, key=_is_system)]
+        elif blocks and _is_system(blocks[-1]) and not _is_system(self.entries[-1].blocks[-1][1]):
+            blocks.append(Block("user", "text", CONTINUE))  # what followed it is closed
         first = next((n for n, b in enumerate(blocks) if b.role == "assistant"), len(blocks))
         is_moved = any(s.is_moved and s.section == "system" for s in prompt.segments)
         if is_moved or 1 not in chat.folds.live:
-            blocks[:first] = sorted(blocks[:first], key=lambda block: block.role == "system")
-        if first and all(block.role == "system" for block in blocks[:first]):
+            blocks[:first] = sorted(blocks[:first], key=_is_system)
+        if first and all(map(_is_system, blocks[:first])):
             blocks.insert(0, Block("user", "text", CONTINUE))
         return self.codec.write([*lead, *self._with_markers(blocks)])
 
@@ -277,15 +286,16 @@ class History:
         """A cache marker whose block is not sent goes to the end of what stands for it."""
         sent = {id(block.raw) for block in blocks}
         records = [n for n, block in enumerate(blocks) if block.name == RECORD and not block.raw]
+        last = [n for n, block in enumerate(blocks) if not _is_system(block)][-1:]
         moved: dict[int, Json] = {}
         for entry in self.entries:
             for _, block in entry.blocks:
                 if isinstance(raw := block.raw, dict) and MARKER in raw:
                     # They are parts with or without one, or the cached text would change.
                     moved = moved or {n: {} for n in records}
-                    ends = [len(blocks) - 1] if entry is self.entries[-1] else records[-1:]
+                    ends = last if entry is self.entries[-1] else records[-1:]
                     moved |= {n: {MARKER: raw[MARKER]} for n in ends if id(raw) not in sent}
-        for n, marker in moved.items() if blocks else ():
+        for n, marker in moved.items():
             block = blocks[n]
             if block.kind == "text" and block.text:
                 raw = block.raw or {"type": "text", "text": block.text}
@@ -307,6 +317,10 @@ def _unreasoned(entry: Entry) -> Iterator[tuple[int, Block]]:
             block = replace(block, raw={k: value for k, value in block.raw.items() if k != "id"})
         if block.kind != "reasoning":
             yield index, block
+
+
+def _is_system(block: Block) -> bool:
+    return block.role == "system"
 
 
 def _is_added(segment: Segment) -> bool:

@@ -91,8 +91,8 @@ class Chat:
     def mark(self, number: int, part: int = 0) -> e.Mark:
         """The mark that governs a part: its own, else its message's, else its task's.
 
-        A part that quotes a closed one is closed, whatever its marks. The instructions that a
-        client opens with are for the whole chat, and do not go with its first message.
+        A part that quotes a closed one is closed, whatever its marks. A client's instructions
+        are for the whole chat, and do not go with a message, unless they are all that it says.
         """
         if not (marks := self.marks):
             return ""
@@ -100,8 +100,10 @@ class Chat:
             self.is_closed(*source) for source in quoted
         ):
             return "closed"
-        if number == 1 and part and self.message(1).parts[part].kind == "instruction":
-            return marks.get(message_ref(1, part), "")
+        if part and (parts := self.message(number).parts)[part].kind == "instruction":
+            is_all = all(each.is_empty or each.kind == "instruction" for each in parts)
+            if number == 1 or not is_all:
+                return marks.get(message_ref(number, part), "")
         return (
             marks.get(message_ref(number, part))
             or marks.get(message_ref(number))

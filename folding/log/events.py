@@ -76,6 +76,11 @@ class ToolCall(Value, frozen=True):
     opaque: str = ""
     maker: str = ""
     opaque_tokens: int = 0
+    media_tokens: int = 0  # of the pictures in its result, which another client holds
+
+    @property
+    def carried(self) -> int:
+        return self.opaque_tokens + self.media_tokens
 
     @property
     def spelled_out(self) -> str:
@@ -166,8 +171,8 @@ class Part(Value, frozen=True):
 
     @property
     def state_tokens(self) -> int:
-        """Of `tokens`, those of the reasoning that its provider wants back."""
-        return self.call.opaque_tokens if self.call else self.opaque.tokens if self.opaque else 0
+        """Of `tokens`, those that are in no text, such as reasoning that a provider wants back."""
+        return self.call.carried if self.call else self.opaque.tokens if self.opaque else 0
 
     @property
     def maker(self) -> str:

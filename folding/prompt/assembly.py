@@ -385,9 +385,12 @@ class _Assembly:
     def _conversation(self) -> Iterator[Segment]:
         chat, expected = self.chat, {"user"}
         said = [(m, parts) for m in map(chat.message, self.order) if (parts := self._parts(m))]
+        left = self._left_behind()
         for position, (message, parts) in enumerate(said, 1):
             if message.role not in expected:
                 yield self._stand_in(message)
+            while left and left[0].ref.number < message.id and message.role == "assistant":
+                yield left.pop(0)
             if message.id in chat.folds.recalls:
                 yield from self._recalled(message.id)
             if chat.folds.stale:
@@ -404,9 +407,23 @@ class _Assembly:
                 expected.add("assistant")
         if said and said[-1][0].awaits_reply and "assistant" not in expected:
             yield self._filler("user", CONTINUE)  # all the calls of the last step are closed
+        elif left and "assistant" not in expected:
+            yield self._filler("user", f"[{message_ref(left[-1].ref.number)} omitted]")
+        yield from left
         if said and said[-1][0].awaits_reply:  # as on a retry
             yield from self._stale(chat.messages.next_id)
             yield from self._edited(chat.messages.next_id)
+
+    def _left_behind(self) -> list[Segment]:
+        """A client's instructions beside closed messages. They wait for the user's next turn."""
+        chat, why = self.chat, "the client's own instructions"
+        numbers = {n for places in chat.messages.instructions.values() for n, _ in places}
+        closed = filter(chat.is_closed, sorted(numbers & self.in_place) if chat.marks else ())
+        return [
+            Segment(message_ref(n, i), "history", "user", p.text, p.tokens, why, is_moved=True)
+            for n, i, p in chat.open_parts(closed)
+            if p.kind == "instruction"
+        ]
 
     def _edited(self, number: int) -> Iterator[Segment]:
         for event in self.chat.edited.get(number, ()):
@@ -433,6 +450,7 @@ class _Assembly:
             for index, part in enumerate(message.parts)
             if (part.name or part.call or part.text.strip())
             and not self.chat.is_closed(message.id, index)
+            and not (part.kind == "instruction" and self.chat.is_closed(message.id))
         ]
 
     def _part(self, message: Message, index: int, part: Part, is_current: bool) -> Segment:
@@ -443,6 +461,7 @@ class _Assembly:
         if short is not None and (self.setup.policy.remove_repeats or self.setup.policy.fold):
             arguments = self.chat.folds.arguments.get((message.id, index))
             call = replace(part.call, arguments=arguments) if part.call and arguments else part.call
+            call = replace(call, media_tokens=0) if call and short != part.text else call
             part = replace(part, text=short, call=call)
             part = replace(part, tokens=part.size(self.setup.count))
             section, why = "history", "shortened: outside the working set, a repeat, or too large"

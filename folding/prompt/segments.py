@@ -41,7 +41,7 @@ class Segment(Value, frozen=True):
 
     @property
     def state_tokens(self) -> int:
-        return self.call.opaque_tokens if self.call else self.opaque.tokens if self.opaque else 0
+        return self.call.carried if self.call else self.opaque.tokens if self.opaque else 0
 
     def starts_message(self, before: "Segment") -> bool:
         """A step's results end its message, although the model speaks next too."""

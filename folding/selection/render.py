@@ -151,7 +151,7 @@ def stub(chat: Chat, number: int, index: int, setup: Setup) -> Shortened | None:
     if not part.call or chat.mark(number, index) or (number, index) in chat.folds.cuts:
         return None
     arguments, cuts = stub_arguments(part.call.arguments), tuple[Cut, ...]()
-    if len(part.text) > SHORTEST_STUBBED:
+    if len(part.text) > SHORTEST_STUBBED or part.call.media_tokens:
         is_harmless = part.call.effects.verb in ("read", "search", "check")
         way = "Call the tool again if you need it" if is_harmless else "The call did run"
         if setup.tools and setup.policy.recall and setup.can_unfold:

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 
 import pytest
 
@@ -8,6 +9,7 @@ from foldchat.app.providers.replies import ModelInfo
 from foldchat.app.proxy import models
 from foldchat.app.proxy.relay import Refused, Relay
 from foldchat.app.session.services import Flags, Services
+from foldchat.folding.codecs.history import MEDIA_TOKENS
 from foldchat.folding.text.tokens import count_tokens
 from tests.support import agents
 from tests.support.agents import text
@@ -110,6 +112,16 @@ async def test_a_stub_says_how_the_agents_own_tools_bring_the_text_back(start):
     assert b"no longer in your context. Call the tool again" in sent and b"recall" not in sent
 
 
+@pytest.mark.parametrize("is_one_step", [False, True])
+async def test_pictures_in_results_are_shed_like_any_text(start, is_one_step):
+    relay, items = start(window=6_000), talk("Look at the page")
+    for number in range(8):
+        items += step(f"c{number}", [agents.Messages.IMAGE] * (1 + 3 * is_one_step), "screenshot")
+        sent = (await send(relay, items)).decode()
+        assert 0 < sent.count(agents.PIXELS) * MEDIA_TOKENS < relay.chats[0].last.sent < 6_000
+    assert json.loads(sent)["messages"][-1] == items[-1]
+
+
 async def test_the_window_and_prices_follow_the_requests_model(start):
     relay = start(window=None)
     await send(relay, talk("Hello"), "Hi.", model="claude-haiku-4-5")
@@ -130,6 +142,29 @@ async def test_closing_the_first_message_leaves_the_agents_instructions(start):
     mark(relay.chats[0], "m1")
     sent = await send(relay, items)
     assert b"indent with tabs" in sent and b"heliotrope" not in sent
+
+
+@pytest.mark.parametrize("seed", [0, 1, 28])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+async def test_closing_any_message_leaves_the_instructions_beside_it(start, protocol, seed):
+    relay, shape, dice = start(), PROTOCOLS[protocol], random.Random(seed)
+    for items in agents.requests(shape, seed, 12):
+        await send(relay, items, protocol=protocol)
+        [chat] = relay.chats
+        number = len(chat.chat.messages) - dice.choice([0, 0, 1])
+        if number and dice.random() < 0.6:
+            mark(chat, f"m{number}")
+        sent = json.loads(await send(relay, items, protocol=protocol))
+        agents.CHECKS[shape](history := sent.get("input") or sent["messages"])
+        for words in ("with tabs", "Instruction ", "effort"):
+            assert json.dumps(history).count(words) == json.dumps(items).count(words)
+
+
+async def test_a_message_that_is_only_a_notification_can_be_closed(start):
+    items = talk("Go", "Started.", f"<task-notification>{SECRET}</task-notification>", "Ok", "More")
+    await send(relay := start(), items)
+    mark(relay.chats[0], "m3")
+    assert b"heliotrope" not in await send(relay, items)
 
 
 @pytest.mark.parametrize("opening", [[], [text(agents.REMINDER)]])
@@ -326,6 +361,20 @@ async def test_a_closed_step_stays_out_when_its_call_gets_another_id(start, firs
     assert await send(relay, twin, headers={"session-id": "twin"}) == body_of(twin)
     sent = await send(relay, run("call_") + step("next"), headers=later)
     assert b"heliotrope" not in sent and b"Harmless" in sent
+
+
+@pytest.mark.parametrize("ref", ["m2", "m2.1"])
+@pytest.mark.parametrize("headers", [CLAUDE, PI])
+async def test_a_pin_stays_when_its_call_gets_another_id(start, headers, ref):
+    def run(prefix):
+        steps = (step(f"{prefix}{n}", f"Result {n}", path=str(n)) for n in range(3))
+        return talk("Read them") + [item for each in steps for item in each]
+
+    await send(relay := start(), run("call|"), headers=headers)
+    mark(relay.chats[0], ref, "pinned")
+    await send(relay, run("call_") + step("next"), headers=headers)
+    chat = relay.chats[0].chat
+    assert chat.marks == {ref: "pinned"} and chat.message(2).parts[1].call.id == "call_0"
 
 
 async def test_a_closed_reply_stays_out_when_it_comes_back_in_pieces(start):

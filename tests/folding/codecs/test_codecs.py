@@ -77,7 +77,7 @@ def test_a_results_pictures_count_by_number_and_all_else_by_its_text(kind, outpu
     call = {"type": f"{kind}_call", "call_id": "a"}
     result = {"type": f"{kind}_call_output", "call_id": "a", "output": output}
     _, (_, (_, part)) = History([ASKED, call, result]).given
-    assert part.text.startswith(said) and part.call.opaque_tokens == media * MEDIA_TOKENS
+    assert part.text.startswith(said) and part.state_tokens == media * MEDIA_TOKENS
 
 
 @pytest.mark.parametrize(
