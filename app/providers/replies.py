@@ -27,6 +27,12 @@ class Reasoning(Struct, frozen=True):
     text: str
 
 
+class Calling(Struct, frozen=True):
+    """The model is writing tool calls. They come whole, with `Finished`."""
+
+    characters: int
+
+
 class Retracted(Struct, frozen=True):
     """All the `Text` so far has turned out to be reasoning."""
 
@@ -44,7 +50,7 @@ class Finished(Struct, frozen=True):
     opaque: Opaque | None = None  # only with no calls, which carry their own
 
 
-Event = Text | Reasoning | Retracted | Status | Finished
+Event = Text | Reasoning | Calling | Retracted | Status | Finished
 
 
 class Prices(Struct, frozen=True):

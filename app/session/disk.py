@@ -54,6 +54,13 @@ def last_seen(chat: Chat, step: Sequence[Part], path: str) -> Seen | None:
     return part.seen or Seen(path, part.origin, version_of(part.text))
 
 
+def _is_taken_over(chat: Chat, attached: tuple[int, int]) -> bool:
+    """Whether the model has read or edited the file since. Then that step is what is compared."""
+    name = chat.message(attached[0]).parts[attached[1]].name
+    step = chat.messages.seen.get(name.partition(":")[0])
+    return bool(step and step > attached) and chat.mark(*attached) != "pinned"
+
+
 class _Seen(NamedTuple):
     """What was found when `part` was last compared with a file that had this `stamp`."""
 
@@ -86,7 +93,8 @@ class Disk:
         """Says whether it found anything new. It works in a thread, so no key waits for it."""
         async with self._lock:
             read = (place for place in chat.messages.seen.values() if not chat.is_closed(*place))
-            parts = {(n, i): chat.message(n).parts[i] for n, i in (*chat.followed(), *read)}
+            attached = (place for place in chat.followed() if not _is_taken_over(chat, place))
+            parts = {(n, i): chat.message(n).parts[i] for n, i in (*attached, *read)}
             before = self.changes(chat)
             self._seen = await asyncio.to_thread(self._compare_all, parts) if parts else {}
             return self.changes(chat) != before

@@ -69,6 +69,9 @@ class Listener:
     def streamed(self, text: str, reasoning: str) -> None:
         """All of the reply so far, without hidden lines. It starts anew with each call."""
 
+    def writing_call(self, characters: int) -> None:
+        """How much of its tool calls the model has written so far."""
+
     def only_reasoned(self, reasoning: str) -> None:
         """The reply has ended, and this is all that it holds. An error that says so follows."""
 

@@ -25,6 +25,7 @@ from foldchat.folding.text.tokens import Count
 
 from ..errors import FoldchatError
 from ..providers.replies import (
+    Calling,
     Finished,
     NoAnswer,
     Reasoning,
@@ -222,6 +223,9 @@ class Reply:
                 match event:
                     case Status():
                         self._listener.status(event.text)
+                        continue
+                    case Calling():
+                        self._listener.writing_call(event.characters)
                         continue
                     case Finished():
                         finished = event

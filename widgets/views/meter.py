@@ -15,6 +15,7 @@ from .labels import DOT, SECTIONS
 
 _SPARKS = "▁▂▃▄▅▆▇█"
 _SHORTEST_BAR, _LONGEST_BAR = 10, 44
+_SHORTEST_SPARK = 6  # fewer cells would look like a stray block
 _LETTERS = dict(zip(SECTIONS, "TSRPDCH↩M", strict=True))  # for a terminal with no colour
 
 
@@ -116,7 +117,9 @@ def _saving(share: float, is_wide: bool) -> Span:
     if share < -1:
         return f"bill {1 - share:.1f}× full", "muted @stats"
     points = round(100 * share)
-    text = f"saved {points}%{' of the bill' * is_wide}".replace("-", "−")
+    text = f"saved {points}%{' of the bill' * is_wide}"
+    if points < 0:  # a fold costs a cache miss at once, and pays it back over the next calls
+        text = f"bill +{-points}% so far"
     return text, f"{'success' if points > 0 else 'muted'} @stats"
 
 
@@ -173,7 +176,7 @@ def _bar(gauge: Gauge, width: int, letters: bool) -> Spans:
 
 def _sparkline(calls: Sequence[Called], width: int) -> Spans:
     requests = [call for call in calls[-3 * width :] if call.is_turn]
-    requests = requests[-width:] if width > 0 else []
+    requests = requests[-width:] if width >= _SHORTEST_SPARK else []
     top = max([1, *(call.estimate for call in requests)])
     return tuple(
         (_SPARKS[round(7 * call.estimate / top)], "accent" if call.folded else "primary")

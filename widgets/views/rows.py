@@ -11,7 +11,7 @@ from foldchat.folding.log.ids import Ref, message_ranges, message_ref, task_ref
 from foldchat.folding.prompt.status import WHY_OUT, Status, TaskView
 
 from ..controls.spans import Span, Spans
-from ..plain.steps import cut_role, name_of
+from ..plain.steps import LONG_SECONDS, cut_role, duration, name_of
 from ..plain.text import one_line, plural
 from ..transcript import Row
 from ..transcript.wrapping import shorten
@@ -50,7 +50,14 @@ def unsent_row(number: int, text: str) -> Row:
 
 
 def reply_row(
-    number: int, text: str, reasoning: str, waiting: str, doing: str, in_run: bool, pinned: bool
+    number: int,
+    text: str,
+    reasoning: str,
+    waiting: str,
+    doing: str,
+    seconds: float,
+    in_run: bool,
+    pinned: bool,
 ) -> Row:
     """The reply that is arriving, or what it is waiting for. A run has its heading already."""
     is_below = bool(text and (doing or in_run))  # there it tells what comes after the text
@@ -59,6 +66,8 @@ def reply_row(
         doing = f"reasoning, {len(reasoning):,} characters"
     name: Spans = () if in_run else (("model", "bold secondary"), (f" {ref}", "muted"))
     state: Spans = () if doing == CALLING else ((f"{doing}…", "muted italic"),)
+    if state and seconds >= LONG_SECONDS:
+        state += (DOT, (duration(seconds), "muted"))
     if pinned:
         glyph, tone = STANDINGS["pinned"]
         state += (DOT, (f"{glyph} pinned", tone))[not state :]

@@ -27,7 +27,7 @@ from .step_rows import outcome_sign
 
 RULES = "rules"
 ROOMY = 30  # rows
-FEWEST_NEWEST = 5  # rows of the current task, however many other tasks there are
+FEWEST_NEWEST = 3  # rows of the current task, however many other tasks there are
 _NOTE_INDENT = "    "
 
 

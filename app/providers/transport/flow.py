@@ -9,6 +9,7 @@ from contextlib import aclosing
 
 from ..replies import (
     Busy,
+    Calling,
     Event,
     Finished,
     NoAnswer,
@@ -134,6 +135,8 @@ def _joined(batch: list[Event]) -> Iterator[Event]:
     for kind, run in itertools.groupby(batch, type):
         if kind is Text or kind is Reasoning:
             yield kind("".join(e.text for e in run if isinstance(e, Text | Reasoning)))
+        elif kind is Calling:
+            yield list(run)[-1]
         else:
             yield from run
 

@@ -18,13 +18,14 @@ from ..catalog import Provider, Target
 from ..protocols import PROTOCOLS
 from ..protocols.limits import LAST_WORD_SECONDS
 from ..protocols.reading import Reader
-from ..replies import Event, ProviderError, Reasoning, Text, Transient, Unfinished
+from ..replies import Calling, Event, ProviderError, Reasoning, Text, Transient, Unfinished
 from .faults import fault, stalled, unexpected
 from .framing import DONE, Body, parsed
 from .keys import Key
 
 _CONNECT_SECONDS = 10
 _LONGEST_ERROR = 64_000
+_CALL_PROGRESS = 200  # characters
 
 
 class Remote:
@@ -34,7 +35,7 @@ class Remote:
 
     async def stream(self, target: Target, body: bytes) -> AsyncGenerator[Event, None]:
         path, _, reader_type = PROTOCOLS[target.protocol]
-        reader = reader_type()
+        reader, told = reader_type(), 0
         try:
             async with (
                 self._request(target, path, body, target.provider.stall_seconds) as response,
@@ -43,6 +44,8 @@ class Remote:
                 while not reader.is_over and (chunk := await _next(chunks, reader)):
                     for event in self._read(target, reader, chunk):
                         yield event
+                    if reader.written >= told + _CALL_PROGRESS:
+                        yield Calling(told := reader.written)
         except (Transient, Unfinished) as error:
             if reader.reason is None or reader.has_excess:
                 if isinstance(error, Unfinished):

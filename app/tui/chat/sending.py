@@ -14,10 +14,7 @@ from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning import manual
 from foldchat.widgets.controls.spans import Span, Spans
 from foldchat.widgets.plain.typed import Paste, Typed, joined
-from foldchat.widgets.transcript import Row
-from foldchat.widgets.views.rows import CALLING, reply_row, unsent_row
 from foldchat.widgets.views.send_line import rule_changes
-from foldchat.widgets.views.step_rows import called_row
 from foldchat.widgets.views.waiting import Waiting
 
 from ...providers.replies import Unsupported
@@ -30,7 +27,7 @@ from ..commands.context import ChatContext
 from ..commands.table import Console, split_line
 from ..commands.views import inspector
 from ..dialogs import confirm
-from .running import Running
+from .arriving import Arriving
 
 if TYPE_CHECKING:
     from ...turn.helper import Helper
@@ -64,17 +61,14 @@ class Sender(Listener):
         self._screen = screen
         self.waiting: list[Outgoing] = []
         self.waiting_list = Waiting()
-        self._running = Running(screen.panes.transcript)
+        self._arriving = Arriving(
+            screen.panes, lambda: screen.session.chat.messages, lambda: self._is_stored
+        )
         self._entered = asyncio.Event()
         self.helper: Helper | None = None
         self._current: Outgoing = None
         self._warning: Spans = ()
-        self._said = ""  # the reply so far, which stays on screen while its calls are made
-        self._called: list[Row] = []  # and so do those that have ended
-        self._is_stored = self._is_stopping = self._is_calling = False
-        self._unsent = 0  # the number that the user's message will have, while it has none
-        self._pinned = NO_REF  # a reply that was pinned before it was stored
-        self._drawn = ("", "", "", "")
+        self._is_stored = self._is_stopping = False
         self._task: asyncio.Task[None] | None = None
         self._idle = asyncio.Event()
         self._idle.set()
@@ -108,7 +102,7 @@ class Sender(Listener):
         typed = replace(joined(*said), outputs=self._screen.composer.outputs)
         self._take(len(said), typed)
         self._show_unsent(typed)
-        self._draw()
+        self._arriving.waiting()
         return typed
 
     def take_back(self) -> Typed | None:
@@ -120,11 +114,8 @@ class Sender(Listener):
         return last
 
     def pin_arriving(self, pinned: bool) -> None:
-        self._pinned = self.arriving if pinned else NO_REF
-        if self._is_calling:
-            self._draw_said()
-        else:
-            self._draw(*self._drawn)
+        self._arriving.pinned = self.arriving if pinned else NO_REF
+        self._arriving.redraw()
 
     def queue_command(self, name: str, argument: str) -> bool:
         """Queues it if it must wait for a message that is not in the chat yet. Says whether."""
@@ -175,7 +166,7 @@ class Sender(Listener):
 
         async def ask() -> Answer:
             await self._wait_for_pause("A step waits for your answer.")
-            self._draw_doing("waiting for your answer…")
+            self._arriving.asking()
             return await approve(self._screen.app, question, stop=self.stop)
 
         return await self._unless_steered(ask())
@@ -185,7 +176,7 @@ class Sender(Listener):
 
         async def ask() -> bool:
             await self._wait_for_pause("The run waits for your answer.")
-            self._draw(doing="waiting for your answer")
+            self._arriving.waiting(doing="waiting for your answer")
             return await go_on(self._screen.app, steps, self.stop)
 
         try:
@@ -200,46 +191,45 @@ class Sender(Listener):
         await self._wait_for_pause("The next request waits for your review.")
         if self._is_stored and screen.session.chat.messages.is_in_a_run and self.is_steered:
             raise Steered
-        screen.panes.transcript.set_tail(None)
+        self._arriving.clear()
         return await screen.app.push_screen_wait(inspector(screen, planner, review=why))
 
     def running(self, commands: Sequence[str]) -> None:
         if commands:
-            self._running.start("; ".join(commands))
+            self._arriving.running("; ".join(commands))
         else:
-            self._draw()
+            self._arriving.waiting()
 
     def warn(self, text: str) -> None:
         self._warning = ((f"{text}\n", "warning"),)
         self._screen.tell((text, "warning"))
 
     def recorded(self) -> None:
-        self._is_stored, self._called = True, []
-        self._show_unsent(None)
+        self._is_stored = True
         self._record_pin()
         if isinstance(self._current, Typed) and self._current.outputs:
             self._screen.keep_outputs(())
         self._screen.save_draft()
-        self._draw()  # first, or the text that was streamed would show twice
+        self._arriving.recorded()  # first, or the text that was streamed would show twice
         self._screen.show()
 
     def streamed(self, text: str, reasoning: str) -> None:
-        self._said, self._called = text, []
-        self._draw(text, reasoning)
+        self._arriving.streamed(text, reasoning)
+
+    def writing_call(self, characters: int) -> None:
+        self._arriving.writing_call(characters)
 
     def calling(self, what: str) -> None:
-        self._drawn = (self._said, "", "", CALLING)
-        self._draw_said()
-        self._running.start(what)
+        self._arriving.calling(what)
 
     def called(self, part: Part) -> None:
-        self._called.append(called_row(len(self._called), part))
+        self._arriving.called(part)
 
     def printed(self, text: str) -> None:
-        self._running.printed(text)
+        self._arriving.printed(text)
 
     def status(self, text: str) -> None:
-        self._draw(waiting=text)
+        self._arriving.waiting(text)
 
     def _for_this_run(self) -> list[Typed]:
         """What waits, up to where the user has chosen another task."""
@@ -282,49 +272,16 @@ class Sender(Listener):
             self.status(f"{why} It opens when you pause.")
             await asyncio.sleep(TYPING_PAUSE)
 
-    def _draw(
-        self, text: str = "", reasoning: str = "", waiting: str = "", doing: str = ""
-    ) -> None:
-        self._running.end()
-        if self._is_calling:
-            self._show_unsent(None)
-        self._drawn = (text, reasoning, waiting, doing)
-        self._screen.panes.transcript.set_tail(self._reply_row())
-
-    def _draw_said(self) -> None:
-        """The reply so far stands still above the row of the call that runs."""
-        row, self._is_calling = self._reply_row()._replace(tight=True), True
-        self._screen.panes.show_unsent(*([row] if row.head or row.body else []), *self._called)
-
-    def _draw_doing(self, doing: str) -> None:
-        self._running.end()
-        self._drawn = (self._said, "", "", CALLING)
-        self._draw_said()
-        self._screen.panes.transcript.set_tail(
-            Row(":doing", "assistant", ((doing, "muted italic"),))
-        )
-
-    def _reply_row(self) -> Row:
-        messages = self._screen.session.chat.messages
-        number = (self._unsent or len(messages)) + 1
-        in_run = self._is_stored and messages[-1].is_step
-        return reply_row(number, *self._drawn, in_run, self._pinned.number == number)
-
     def _show_unsent(self, outgoing: Outgoing) -> None:
-        """Counting and planning come before a message is stored, and at first they are slow."""
-        messages, row = self._screen.session.chat.messages, None
-        if outgoing is not None:
-            text = outgoing.text if isinstance(outgoing, Typed) else outgoing.parts[0].text
-            last = messages[-1] if messages else None
-            is_retry = last and last.role == "user" and last.text == text
-            row = None if is_retry else unsent_row(messages.next_id, text)
-        self._unsent, self._is_calling = messages.next_id if row else 0, False
-        self._screen.panes.show_unsent(*([row] if row else []))
+        if isinstance(outgoing, Draft):
+            self._arriving.message(outgoing.parts[0].text)
+        else:
+            self._arriving.message(None if outgoing is None else outgoing.text)
 
     def _record_pin(self) -> None:
         session = self._screen.session
-        if self._pinned and session.chat.has(self._pinned):
-            pinned, self._pinned = self._pinned, NO_REF
+        if self._arriving.pinned and session.chat.has(self._arriving.pinned):
+            pinned, self._arriving.pinned = self._arriving.pinned, NO_REF
             session.do(manual.pin(session.chat, pinned))
 
     async def _send_all(self) -> None:
@@ -344,14 +301,14 @@ class Sender(Listener):
             unsent = self.unsent(screen.composer.draft)
             self._current, self.waiting, self._task = None, [], None
             self._idle.set()
-            self._running.end()
+            self._arriving.stop_clock()
             if screen.is_running:
                 self._show_waiting()
                 if unsent != screen.composer.draft:
                     screen.composer.draft = unsent
                 self._show_unsent(None)
                 screen.show()
-                screen.panes.transcript.set_tail(None)
+                self._arriving.clear()
         if not (self.helper and self.helper.busy):
             self._helping = screen.work(self._let_helper_work)
 
@@ -367,7 +324,7 @@ class Sender(Listener):
                 return await self._run_alone(commands_in(outgoing.text))
             outgoing = self._current = replace(outgoing, outputs=screen.composer.outputs)
         self._show_unsent(outgoing)
-        self._draw()
+        self._arriving.waiting()
         await screen.counts_ready.wait()
         from ...turn.pipeline import Turn  # loaded by now, in a thread
 
@@ -380,7 +337,7 @@ class Sender(Listener):
             raise
         finally:
             self._record_pin()
-            self._pinned = NO_REF
+            self._arriving.pinned = NO_REF
         if changes := rule_changes(screen.session.chat, first):
             screen.tell(*self._warning, *changes)
         return reply is not None
@@ -397,7 +354,7 @@ class Sender(Listener):
             screen.save_draft()
 
         for done, command in enumerate(commands, 1):
-            self._running.start(command)
+            self._arriving.running(command)
             try:
                 so_far(await run(command, screen.session.services.gate, so_far))
             finally:

@@ -5,7 +5,7 @@ import pytest
 from foldchat.widgets.plain.steps import duration
 from tests.support.core import until
 from tests.support.screen import running
-from tests.support.server import reply, tool_call, tool_reply
+from tests.support.server import delta, reply, sse, tool_call, tool_reply
 
 KEY = "ghp_" + "Zx81kQ0pLm3N" * 3
 WAIT = "until [ -e {} ]; do sleep .02; done\n".format
@@ -55,6 +55,25 @@ async def test_the_time_is_told_and_the_scroll_position_is_kept(ready, tmp_path,
         await until(lambda: not ui.main.sender.is_busy)
         summary = ui.chat.message(4).parts[1].summary
         assert view.top == top and summary.startswith("sh job · exit 0 · ") and summary[-1] == "s"
+
+
+async def test_a_call_that_is_being_written_shows_its_size_and_time(ready, tmp_path, monkeypatch):
+    monkeypatch.setattr("foldchat.widgets.views.rows.LONG_SECONDS", 1)
+
+    def half_a_call(handler):
+        handler.begin()
+        handler.speak("Here it comes.")
+        function = {"name": "write_file", "arguments": '{"content": "' + "x" * 1_221}
+        handler.write(sse(delta(tool_calls=[{"index": 0, "id": "a", "function": function}])))
+        handler.hold()
+
+    async with running(folder=tmp_path) as ui:
+        ready.queue(half_a_call)
+        await ui.do("/tools edit")
+        await ui.enter("Write it")
+        await ui.sees("Here it comes.", "writing a tool call, 1,234 characters… · ")
+        await ui.press("escape")
+        await until(lambda: "writing a tool call" not in ui.text)
 
 
 def test_a_time_in_words():

@@ -84,6 +84,18 @@ async def test_a_low_screen_gives_a_question_its_rows_and_counts_the_questions(w
         await ui.sees("Make this edit? 2 of 2", "+line11 = 11", "Stop the run")
 
 
+async def test_the_models_own_edit_does_not_make_an_attachment_stale(working, source, ready):
+    async with working(edit(), reply("Done."), reply("I see.")) as ui:
+        await ui.enter("Set x to 2 in @a.py please")
+        await answer(ui, "Make this edit?", "y")
+        await ui.sees("Done.")
+        assert "stale" not in json.dumps(sent(ready)) and not ui.main.session.disk.changes(ui.chat)
+        source.write_text("x = 3\n")
+        await ui.enter("And now?")
+        await ui.sees("I see.")
+        assert json.dumps(sent(ready)).count("a.py changed on disk") == 1
+
+
 async def test_a_long_command_is_shown_by_its_start(working):
     command = f"echo checking {'everything ' * 8}&& test -d /usr/bin"
     run = tool_reply(tool_call("run_command", command=command))

@@ -15,4 +15,4 @@ from foldchat.widgets.views.meter import Gauge
 def test_no_loss_is_claimed_against_a_history_that_would_not_fit(full, saved, is_shown):
     gauge = Gauge.of(Prompt((), 0), Limits(), 29_000, 29_000)
     gauge = gauge._replace(full=full, saved=saved, has_folded=True)
-    assert any("saved" in text for text, _ in meter._figures(gauge, 120, False)) == is_shown
+    assert any("%" in text for text, _ in meter._figures(gauge, 120, False)) == is_shown
