@@ -1,7 +1,5 @@
 """How much room a prompt has, and when folding is due."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
 from .policy import Policy
@@ -53,8 +51,7 @@ class Limits(Struct, frozen=True, kw_only=True):
         return min(budget, int(self.max_input * usable)) if self.max_input else budget
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(Struct, frozen=True):
     """In the engine's tokens. `fixed` never folds; the other sizes are for history."""
 
     total: int

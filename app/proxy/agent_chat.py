@@ -139,7 +139,7 @@ class AgentChat(Session):
         if plan.is_untouched:  # full history is then this very prompt, and needs no estimate
             plan = dataclasses.replace(plan, full=plan.prompt.tokens)
             call = replace(call, full=call.estimate)
-        return dataclasses.replace(request, plan=plan, packet=packet, call=call)
+        return replace(request, plan=plan, packet=packet, call=call)
 
     def body_for(self, plan: Plan, incoming: Incoming | None) -> bytes:
         if incoming is None:  # the agent has not called since foldchat started

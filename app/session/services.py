@@ -1,10 +1,11 @@
 """What every chat in one run shares: the flags, the config, the store and the connections."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from foldchat.folding.log.events import Action
 
@@ -26,8 +27,7 @@ if TYPE_CHECKING:
     from ..workspace.mcp.servers import Servers
 
 
-@dataclass
-class Flags:
+class Flags(Struct):
     """From the command line. They outrank a chat's own settings, which outrank the config."""
 
     model: str | None = None
@@ -37,18 +37,17 @@ class Flags:
     tools: str | None = None
 
 
-@dataclass
-class Services:
+class Services(Struct, dict=True, eq=False):
     flags: Flags
     settings: ConfigFile
     chats: Chats
     counter: Counter = field(default_factory=Counter)
     folder: Path = field(default_factory=Path)
-    allowed: set[tuple[Path, str]] = field(default_factory=set)  # each "yes to all", by folder
+    allowed: set[tuple[Path, str]] = set()  # each "yes to all", by folder
     is_reading: bool = False  # no file is created
     servers: "Servers | None" = None  # once a chat with tools has needed them
     _gate: "Gate | None" = None
-    _models: dict[tuple[str, str], Model] = field(default_factory=dict)
+    _models: dict[tuple[str, str], Model] = {}
 
     def __post_init__(self) -> None:
         self.chats.plan = self._planned

@@ -5,12 +5,12 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from foldchat.folding.conversation import Conversation, Given
@@ -26,29 +26,28 @@ from foldchat.folding.prompt.segments import Prompt, ToolSpec
 from ..store.chat_file import ChatFile
 from ..store.chats import Chats
 from ..store.database import Database, StoreError
-from ..store.requests import Requests
 from ..usage.calibration import Size
 from .counter import rough_count
 from .disk import Disk
 from .model import Model
-from .packet import Packet
 from .services import Services
 
 if TYPE_CHECKING:
     from foldchat.folding.planning.planner import Plan
 
     from ..providers.transport.flow import Events
+    from ..store.requests import Requests
     from ..workspace.mcp.servers import Offer
+    from .packet import Packet
 
 CARRIED = ("model", "think", "tools", "preset")
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """A plan, and the exact bytes that would be sent for it."""
 
     plan: "Plan"
-    packet: Packet
+    packet: "Packet"
     call: Called
     budget: int
     inputs: tuple[object, ...]  # what it was planned from, besides the draft
@@ -63,7 +62,6 @@ class Session(Conversation):
     def __init__(self, services: Services, file: ChatFile, chat: Chat | None = None) -> None:
         self.services, self.file = services, file
         self.chat = chat or Chat(file.load())
-        self.requests = Requests(file)
         self.disk = Disk(services)
         self.chosen: set[str] = set()  # the settings that were changed in this run
         self._carried: dict[str, str] = {}  # settings of the chat before, not stored yet
@@ -80,6 +78,12 @@ class Session(Conversation):
         """A chat in memory. It takes no lock, so it may copy one that is open elsewhere."""
         chats = Chats(Database(None))
         return cls(services, chats.open(chats.create(name, title).name), Chat(log))
+
+    @cached_property
+    def requests(self) -> "Requests":
+        from ..store.requests import Requests
+
+        return Requests(self.file)
 
     @property
     def model(self) -> Model:
@@ -188,6 +192,8 @@ class Session(Conversation):
 
     def request(self, draft: Draft | None, unfolding: str | None = None) -> Request:
         """The inspector, the preview and the sender all get their request here."""
+        from .packet import Packet
+
         model, (planned, setup) = self.model, self._planned(self.chat, draft, unfolding)
         key = blake2b(self.file.name.encode(), digest_size=8).hexdigest()
         call = replace(planned.call(self.cached, setup), model=model.name)
@@ -199,7 +205,7 @@ class Session(Conversation):
     def is_current(self, request: Request) -> bool:
         return request.inputs == self._inputs()
 
-    def stream(self, packet: Packet) -> "Events":
+    def stream(self, packet: "Packet") -> "Events":
         """A retry must not send again what the user closed while it waited."""
         inputs = self._inputs()
         return packet.stream(self.services.client, lambda: inputs == self._inputs())
@@ -283,7 +289,7 @@ class Session(Conversation):
             self._carried.pop(name, None)
         return action, missed if self.cached.segments else 0
 
-    def log_request(self, packet: Packet, purpose: str) -> None:
+    def log_request(self, packet: "Packet", purpose: str) -> None:
         estimate = packet.limits.estimate(packet.prompt.tokens)
         message = len(self.chat.messages)
         self.requests.add(purpose, packet.model.name, message, estimate, packet.prompt, packet.body)

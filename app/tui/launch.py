@@ -12,7 +12,6 @@ from contextlib import (
     nullcontext,
     suppress,
 )
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from .. import paths
@@ -20,6 +19,7 @@ from ..errors import FoldchatError
 from ..session.counter import ChildCounter
 from ..session.services import Flags, Services
 from ..session.session import Session
+from .loading import import_textual
 
 if TYPE_CHECKING:
     from textual.screen import Screen
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from ..proxy.upstream import Upstream
 
 First = Callable[[], "Screen[Any]"]  # makes the first screen
-
-UNUSED_BY_TEXTUAL = ("textual.command", "textual.canvas", "rich.table")
 
 # Textual holds each repaint back until its next frame, and reads this when it is imported.
 os.environ.setdefault("TEXTUAL_FPS", "1000")
@@ -86,7 +84,7 @@ def run(services: Services, first: First) -> None:
 
 
 def _run(services: Services, prepared: AbstractAsyncContextManager[First]) -> None:
-    _import_textual()
+    import_textual()
     from .app import FoldchatApp
     from .terminal.repairs import repair_terminal
     from .terminal.signals import Ending
@@ -109,27 +107,6 @@ def _run(services: Services, prepared: AbstractAsyncContextManager[First]) -> No
         raise crash if isinstance(crash, FoldchatError) else FoldchatError(_reported(crash))
     if ending.status:
         raise SystemExit(ending.status)
-
-
-def _import_textual() -> None:
-    """Without the parts that foldchat never uses, which would add a tenth to its start.
-
-    Textual gets empty classes in their place. Whoever imports them later gets the real ones.
-    """
-    unused = [name for name in UNUSED_BY_TEXTUAL if name not in sys.modules]
-    for name in unused:
-        sys.modules[name] = _Empty(name)
-    import textual.app  # noqa: F401
-
-    for name in unused:
-        del sys.modules[name]
-
-
-class _Empty(ModuleType):
-    def __getattr__(self, name: str) -> type:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return type(name, (), {})
 
 
 def _reported(crash: Exception) -> str:

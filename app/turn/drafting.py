@@ -120,7 +120,7 @@ async def searched(chat: Chat, draft: Draft) -> Draft:
     size = len(chat.log)
     hits = await asyncio.to_thread(_search_copy, chat.copy(), draft.parts[0].text)
     # If the chat went on meanwhile, the plan searches for itself, as it does on send.
-    return replace(draft, hits=hits) if len(chat.log) == size else draft
+    return structs.replace(draft, hits=hits) if len(chat.log) == size else draft
 
 
 def _search_copy(chat: Chat, query: str) -> tuple[Hit, ...] | None:

@@ -4,7 +4,6 @@ A reply that calls tools is a step: its results are recorded, and the chat is pl
 Whoever runs it passes in a `Listener`, which does all the asking and showing.
 """
 
-import dataclasses
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -121,7 +120,7 @@ class Turn:
         """The model is told what to do, so its failures are counted anew."""
         self._repeats, self._unfolds = Repeats(), 0
         draft = await self.drafted(typed)
-        return draft and dataclasses.replace(draft, steers=True)
+        return draft and replace(draft, steers=True)
 
     async def _may_go_on(self) -> bool:
         """Comes after each step."""

@@ -1,8 +1,8 @@
 """What calls cost, and what folding saved. Every view of the bill is added up here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from foldchat.folding.budget import Limits
@@ -68,8 +68,7 @@ def _extra_for_full_history(call: Called, prices: Prices) -> float:
     return ((more - more_cached) * fresh + more_cached * prices.cached) / 1e6 if more else 0.0
 
 
-@dataclass
-class Totals:
+class Totals(Struct):
     """Costs are in USD, over the priced calls. Bills are at typical prices, over all calls."""
 
     calls: int = 0

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..effects import same_file
@@ -17,8 +17,7 @@ from .events import Hit, Message, Part, Role
 MOST_WORDS = 2_000
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     """`hits` are what a search of the chat found for it, if that was done ahead of the plan."""
 
     parts: tuple[Part, ...]

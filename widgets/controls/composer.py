@@ -59,7 +59,7 @@ class Composer(TextArea, inherit_bindings=False):
     }
     """
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class Submitted(Message):
         """The composer is empty again. What cannot be sent must be given back to it."""
 

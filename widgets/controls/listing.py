@@ -37,15 +37,15 @@ class Listing(SpanWidget, can_focus=True):
     KEEPS_CURSOR = False  # whether the cursor also shows while the focus is elsewhere
     OPENS_ON_CLICK = False  # otherwise it takes a double click, or one on a button
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class Highlighted(Message):
         listing: "Listing"
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class Opened(Message):
         listing: "Listing"
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class MenuAsked(Message):
         key: str
 

@@ -36,7 +36,7 @@ class SpanWidget(Widget):
 
     ALLOW_SELECT = False
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class Clicked(Message):
         name: str
 

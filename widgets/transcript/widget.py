@@ -39,15 +39,15 @@ class Transcript(Widget, can_focus=True):
     ]
     DEFAULT_CSS = "Transcript { width: 1fr; height: 1fr; }"
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class RowOpened(Message):
         key: str
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class MenuAsked(Message):
         key: str
 
-    @dataclass
+    @dataclass(eq=False, repr=False)
     class Copied(Message):
         text: str
 
