@@ -77,22 +77,17 @@ def waiting(chat: Chat, policy: Policy) -> Spans:
         return ((alone, "muted"), ("/focus off", "primary @focus"))
     if not (policy.fold and policy.fold_others and policy.tasks):
         return ()
-    soon, later = [], []
+    left = []
     for number, members in chat.tasks.group(n for n in chat.folds.live if not chat.mark(n)).items():
         task = chat.tasks[number]
-        if task.state == "closed" and sum(chat.messages.sizes[n] for n in members) < _WORTH_A_WORD:
-            continue
-        turns = task.since + policy.cool_down - chat.messages.turns
-        if task.state == "closed" and turns > 0:
-            rest = " the rest" * any(n in chat.folds.digested for n in chat.tasks.members(number))
-            when = plural(turns, "turn")
-            soon.append(f"{task_ref(number)} is closed, and{rest} may fold in {when}")
-        elif task.state != "active" and members:
-            later.append(task_ref(number))
-    if later:
-        named = ", ".join(later) if len(later) <= _MOST_NAMED else f"{len(later)} tasks"
-        soon.append(f"{named} will fold with the next batch (/close {later[0]} folds it now)")
-    return ((" · ".join(soon), "muted"),) if soon else ()
+        least = _WORTH_A_WORD if task.state == "closed" else 1
+        if task.state != "active" and sum(chat.messages.sizes[n] for n in members) >= least:
+            left.append(task_ref(number))
+    if not left:
+        return ()
+    named = ", ".join(left) if len(left) <= _MOST_NAMED else f"{len(left)} tasks"
+    said = f"{named} will fold once that pays"
+    return ((said, "muted"), DOT, ("/fold", "primary @fold"), (" folds now", "muted"))
 
 
 def steps_so_far(chat: Chat) -> int:

@@ -19,7 +19,8 @@ what is sent, never what is stored, and every step can be undone.
 | ● ‖ ✓ □ | A task is active, suspended, closed or archived |
 | ≡ | Folded: a digest is sent in its place. Expand it for the model's notes |
 | ◎ ◌ | In focus; set aside, so that only its title is sent |
-| ★ ↺ ↩ ✕ | Pinned, restored, recalled, closed |
+| ★ ↺ ↩ • ✕ | Pinned, restored, recalled, kept through a fold, closed |
+| ✓ ! ⊘ ■ ↶ | A step succeeded, failed, was declined, was stopped, was undone |
 | § ✕ | A rule that holds; one that no longer does. → names the rule that replaced it |
 | ▸ ▾ | Collapsed or expanded, on screen only |
 | 96/2.1k | Tokens sent now, and in full |

@@ -80,7 +80,7 @@ class _Job:
         lines = _outline(names) if names else ["No file matches."]
         if len(lines) > MOST_FILES:
             lines[MOST_FILES:] = [f"[{len(lines) - MOST_FILES} more. Use a narrower pattern.]"]
-        return Found("\n".join([*lines, *self._notes("listed")]), len(names))
+        return Found("\n".join([*lines, *self._notes("listed", len(names))]), len(names))
 
     def search(self, top: Place, pattern: str) -> Found:
         if not os.path.lexists(top.path):
@@ -95,7 +95,7 @@ class _Job:
         if len(lines) > total:
             lines[-1] = f"[Only the first {MOST_MATCHES} matches. Narrow the pattern or the path.]"
         nothing = "No matches so far." if self.is_cut_short else "No matches."
-        return Found("\n".join([*(lines or [nothing]), *self._notes("searched")]), total)
+        return Found("\n".join([*(lines or [nothing]), *self._notes("searched", total)]), total)
 
     def _matches(self, top: Place, pattern: str) -> Iterator[str]:
         child = self.children.start(top.folder, pattern)
@@ -145,8 +145,9 @@ class _Job:
                 self.is_cut_short = True
                 return
 
-    def _notes(self, verb: str) -> Iterator[str]:
-        if kinds := [f"{_some(paths, why)} ({why})" for why, paths in self.left_out.items()]:
+    def _notes(self, verb: str, found: int) -> Iterator[str]:
+        left_out = self.left_out.items()
+        if kinds := [f"{_some(paths, why, found)} ({why})" for why, paths in left_out]:
             yield f"[Not {verb}: {'; '.join(kinds)}.]"
         if self.is_cut_short:
             yield (
@@ -180,8 +181,9 @@ def _outline(names: list[str]) -> list[str]:
     )
 
 
-def _some(paths: list[str], why: str) -> str:
-    if why in (IGNORED, _SECRET):  # their names are private too
+def _some(paths: list[str], why: str, found: int) -> str:
+    """Some names are private. Beside results, a project's every picture would only be noise."""
+    if why in (IGNORED, _SECRET) or (found and paths[2:]):
         folders = sum(path.endswith("/") for path in paths)
         counts = {"file": len(paths) - folders, "folder": folders}
         return " and ".join(plural(count, noun) for noun, count in counts.items() if count)

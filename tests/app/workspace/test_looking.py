@@ -60,6 +60,12 @@ async def test_a_tracked_file_is_found_and_an_ignored_one_is_told_of(project):
     assert "1 folder (ignored" in await project("list_files", pattern="out/*.js")
 
 
+async def test_many_pictures_are_named_only_if_nothing_is_found(project):
+    project.write({"a": "one", **{f"{n}.png": b"\x89\0" for n in range(3)}})
+    assert await project.search("one") == "a:1:one\n[Not searched: 3 files (binary).]"
+    assert "0.png, 1.png, 2.png" in await project.search("two")
+
+
 async def test_a_stray_nul_is_text_and_what_is_not_text_is_named(project):
     files = {"a.ts": "k = `${a}\0${b}` // WIDTH", "b.bin": b"\x89\0WIDTH", "c": "x\n" * 10_000_001}
     project.write(files)
