@@ -21,6 +21,10 @@ _ORIGINS: dict[str, Origin] = {
 }
 # Fields that grow with the chat, and that only a reply or a call changes.
 _NOT_PLANNED = ("log", "calls", "notes", "titled")
+_LEAVE_DIGESTS = {
+    *(e.Message, e.Called, e.Recalled, e.Kept, e.Shortened),
+    *(e.Switched, e.Settled, e.Renamed, e.Rewritten, e.Displaced),
+}
 
 
 class Chat:
@@ -152,9 +156,9 @@ class Chat:
             if (undone := self.log[number].undoes) is not None and number not in self.undone:
                 self.undone.add(undone)
         for number, action in enumerate(self.log):
-            self._take(action, is_undone=number in self.undone)
+            self._take(action, number in self.undone)
 
-    def _take(self, action: e.Action, *, is_undone: bool = False) -> None:
+    def _take(self, action: e.Action, is_undone: bool = False) -> None:
         if action.kind in ("revert", "undo_edit") and not is_undone:
             self.reverted.add(action.ref)
         for event in action.events:
@@ -169,7 +173,8 @@ class Chat:
         """Most of a log is messages, so they skip the sorting that other events go through."""
         if message.is_reread:
             self.folds.regret(self.messages.rounds)
-        self.tasks.take(message, self.messages.turns, message.role == "user" and bool(self.focus))
+        is_focused = "focus" in self.settings and bool(self.focus)
+        self.tasks.take(message, self.messages.turns, is_focused)
         self.messages.add(message)
         self.folds.live[message.id] = None
         last = self.calls[-1] if self.calls and message.role == "assistant" else None
@@ -192,13 +197,11 @@ class Chat:
                 return not all(number in self.folds.live for number in event.messages)
             case e.Folded() | e.Dropped():
                 return bool(self.folds.waiting or (isinstance(event, e.Dropped) and event.lines))
-            case e.Message() | e.Called() | e.Recalled() | e.Kept() | e.Shortened():
-                return False
-        return not isinstance(event, e.Switched | e.Settled | e.Renamed | e.Rewritten | e.Displaced)
+        return True
 
     def _apply(self, event: e.Event, by: str) -> None:
         turn, origin = self.messages.turns, _ORIGINS[by]
-        if self._rewrites_digests(event):
+        if type(event) not in _LEAVE_DIGESTS and self._rewrites_digests(event):
             self.edition = object()
         match event:
             case e.Message():

@@ -1,5 +1,6 @@
 """Events and segments as JSON. msgspec needs to be told that an id is stored as its text."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -31,7 +32,8 @@ def _to_text(value: object) -> str:
 def _to_ref(kind: type, value: object) -> Ref:
     if not isinstance(value, str):
         raise TypeError("Expected an id")
-    return Ref(value)
+    return _ref(value)
 
 
+_ref = lru_cache(maxsize=4096)(Ref)
 _ENCODER = msgspec.json.Encoder(enc_hook=_to_text)

@@ -591,7 +591,7 @@ class Action(Value, frozen=True):
     @property
     def undoes(self) -> int | None:
         first = self.events[0] if self.events else None
-        return first.action if isinstance(first, Undone) else None
+        return first.action if type(first) is Undone else None
 
     @property
     def folds(self) -> bool:

@@ -102,7 +102,8 @@ class Messages(list[Message]):
             self.gaps += 1
         if message.role == "user":
             self.turns += 1
-        if message.awaits_reply:
+            self.rounds += 1
+        elif message.is_step:
             self.rounds += 1
         self.append(message)
         size = 0

@@ -117,7 +117,7 @@ class ChatPanes(Widget):
         self.side = Vertical(self.tasks, self.fold_log)
         self._greeting = ""
         self.is_held = False  # the transcript stays blank until `release`
-        self.rows: list[Row] = []
+        self._filled: list[Row] | None = []
         self._opened: set[str] = set()
         self._views: list[TaskView] = []
 
@@ -179,6 +179,13 @@ class ChatPanes(Widget):
             self.post_message(self.TaskShown())
         self.fold_log.show(status.chat)
         self._fill()
+
+    @property
+    def rows(self) -> list[Row]:
+        """Made when they are first needed, which is after the first paint if they are held."""
+        if self._filled is None:
+            self._filled = list(self._rows().all())
+        return self._filled
 
     @property
     def selected(self) -> Ref:
@@ -248,7 +255,7 @@ class ChatPanes(Widget):
         return Rows(self.status, self._views, self._opened)
 
     def _fill(self) -> None:
-        self.rows = list(self._rows().all())
+        self._filled = None
         self._set_rows()
 
     def _set_rows(self) -> None:

@@ -135,7 +135,7 @@ class Rows:
             words, (glyph, tone) = "archived", STANDINGS["archived"]
         size = f"{view.full:,} → {view.now:,}"
         if len(numbers) < len(view.members):
-            size = message_ranges(numbers)
+            size = message_ranges((numbers[0], numbers[-1]), step=len(numbers))
         name = ((f"{task_ref(task.id)} ", "muted"), (title_of(task), tone), DOT)
         state = ((f"{glyph} {words.removeprefix('part ')} ".lstrip(), tone), (size, "muted"))
         yield Row(key, "task", (self._arrow(key), *name, *state))

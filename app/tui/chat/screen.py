@@ -1,6 +1,7 @@
 """The main screen: it opens a chat, and passes what the user does to commands and the sender."""
 
 import asyncio
+import time
 from dataclasses import replace
 
 from textual.app import ComposeResult
@@ -17,6 +18,7 @@ from foldchat.widgets.plain.typed import Paste, Typed
 from foldchat.widgets.views.outputs import Outputs
 
 from ...errors import FoldchatError
+from ...session.counter import rough_count
 from ...session.session import Session
 from ...store.chat_file import ChatFile
 from ...store.database import StoreError
@@ -30,7 +32,7 @@ from .sending import Sender
 
 PLACEHOLDER = "Write a message, or type / for commands, @ for a file"
 REMEMBERED = 400  # messages whose text Up brings back
-INDEXED_AT_ONCE = 40
+INDEXED_AT_ONCE, INDEXING_SECONDS = 40, 0.004  # between which keys are taken
 
 # Plain text: the Markdown parser would add a tenth to the start of a new chat.
 GREETING = """
@@ -208,12 +210,18 @@ class ChatScreen(SessionScreen):
     async def _warm_up(self) -> None:
         """The slow work that follows the first paint."""
         session = self.session
-        try:
-            counted = asyncio.to_thread(session.services.counter.count, "ready")
-            await asyncio.gather(counted, self.panes.release())
+
+        async def load() -> None:
+            await self.panes.release()
             await asyncio.to_thread(_load_engine, session.setup)
+            pause_at = 0.0
             while not session.chat.index.catch_up(session.chat.messages, INDEXED_AT_ONCE):
-                await asyncio.sleep(0.001)
+                if time.monotonic() > pause_at:
+                    await asyncio.sleep(0.001)
+                    pause_at = time.monotonic() + INDEXING_SECONDS
+
+        try:
+            await asyncio.gather(asyncio.to_thread(session.services.counter.count, "ready"), load())
         finally:
             self.counts_ready.set()
         await session.disk.look(session.chat)
@@ -265,5 +273,6 @@ def _load_engine(setup: Setup) -> None:
     reply = {"role": "assistant", "content": "Here:\n```py\nparse()\n```"}
     first = {"role": "user", "content": "Write a parser in `a.py`."}
     second = {"role": "user", "content": "Works, thanks. Back to that parser: always test."}
-    setup = replace(setup, changes=())  # they name messages of the real chat
+    # The changes name messages of the real chat, and the counter is still loading.
+    setup = replace(setup, changes=(), count=rough_count)
     list(Player(Chat(), setup).play(script_of([first, reply, second, reply], setup.count)))
