@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import count
+from itertools import count, groupby, pairwise, takewhile
 from typing import TYPE_CHECKING
 
 from ..plain.text import inert
-from .wrapping import Line, Span, Spans, cut, source_role, split_lines
+from .wrapping import Line, Span, Spans, cut, mark, source_role, split_lines
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 _SYNTAX = re.compile(r"[*_`~\[<$\\]")
+_WORDS = re.compile(r"\w+|.")
 _TAG_ROLES = {"strong": "bold", "em": "italic", "s": "strike", "a": "link"}
 _FORMULAS = count()
 # Some lexers take quadratic time over a long line, so they are shown only its two ends.
@@ -98,10 +99,31 @@ def colour(code: str, language: str) -> list[Line]:
     tokens = lexer.get_tokens_unprocessed("\n".join(shown) + "\n")
     lines = split_lines((text, _role(str(kind))) for _, kind, text in tokens)
     lines += [()] * (len(sources) - len(lines))
-    diff = "Diff" in type(lexer).__name__
+    lines = [_with_middle(spans, source) for spans, source in zip(lines, sources, strict=False)]
+    if "Diff" not in type(lexer).__name__:
+        return [Line(spans, fill="code") for spans in lines]
+    fills = [_diff_fill(source) for source in sources]
+    for at, start, end in _changes_within(sources, fills):
+        lines[at] = mark(lines[at], start, end, "changed")
+    return [Line(spans, fill=fill) for spans, fill in zip(lines, fills, strict=True)]
+
+
+def _changes_within(lines: list[str], fills: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Where a removed line and the one added for it differ, if they are mostly the same."""
+    runs = [list(run) for _, run in groupby(range(len(lines)), fills.__getitem__)]
+    for old, new in pairwise(runs):
+        if (fills[old[0]], fills[new[0]], len(old)) == ("removed", "added", len(new)):
+            for pair in zip(old, new, strict=True):
+                was, now = (_WORDS.findall(lines[at][1:]) for at in pair)
+                start = "".join(same := _same_start(was, now))
+                end = "".join(_same_start(was[len(same) :][::-1], now[len(same) :][::-1]))
+                if 2 * len((start + end).strip()) >= min(len(lines[at][1:].strip()) for at in pair):
+                    yield from ((at, 1 + len(start), len(lines[at]) - len(end)) for at in pair)
+
+
+def _same_start(one: list[str], other: list[str]) -> list[str]:
     return [
-        Line(_with_middle(spans, source), fill=_diff_fill(source) if diff else "code")
-        for spans, source in zip(lines, sources, strict=False)
+        word for word, _ in takewhile(lambda two: two[0] == two[1], zip(one, other, strict=False))
     ]
 
 

@@ -26,6 +26,7 @@ _ALIASES = {
     "link": "underline primary",
     "inline-code": "secondary",
     "formula": "secondary",
+    "changed": "bold underline foreground",
     "match": "bold reverse warning",
 }
 # How far text is blended into the background.

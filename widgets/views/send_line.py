@@ -13,7 +13,7 @@ from foldchat.folding.policy import Policy
 
 from ..controls.spans import Span, Spans
 from ..plain.decisions import done, planned
-from ..plain.text import one_line, plural
+from ..plain.text import one_line
 from ..transcript.wrapping import shorten
 from .labels import DOT, signed
 

@@ -34,6 +34,7 @@ def luminance(colour):
         "cursor muted",
         "added success",
         "removed error",
+        "added success changed",
     ],
 )
 def test_text_is_readable(theme, system, roles):
