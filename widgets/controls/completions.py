@@ -59,8 +59,9 @@ class CompletionMenu(Options, can_focus=False):
             self._choose(0)
 
     def place(self, above: Offset) -> None:
-        self.absolute_offset = above - Offset(0, self._height)
-        self.refresh(layout=True)
+        if (offset := above - Offset(0, self._height)) != self.absolute_offset:
+            self.absolute_offset = offset
+            self.refresh(layout=True)
 
     def move(self, step: int) -> None:
         self.moved = True

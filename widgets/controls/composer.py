@@ -104,13 +104,12 @@ class Composer(TextArea, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.call_after_refresh(self.screen.mount, self._menu)
+        # It moves whenever a line below it comes or goes.
+        self.screen.screen_layout_refresh_signal.subscribe(self, lambda _: self._place_menu())
 
     def on_unmount(self) -> None:
         if self._menu.parent:
             self._menu.remove()
-
-    def on_resize(self) -> None:
-        self._place_menu()
 
     def on_blur(self) -> None:
         self.action_close_menu()

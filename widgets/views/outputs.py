@@ -8,9 +8,11 @@ from textual.containers import Vertical, VerticalScroll
 from ..controls.spans import Paragraph, Span
 from ..plain.text import one_line, plural
 from ..plain.typed import Paste
+from ..transcript.wrapping import shorten
 from .labels import DOT
 
 MOST_LINES, MOST_CHARACTERS = 200, 20_000
+BESIDE_NAME = 50  # cells
 
 
 class Outputs(Vertical):
@@ -44,7 +46,8 @@ class Outputs(Vertical):
         name = one_line(outputs[0].label) if len(outputs) == 1 else plural(len(outputs), "output")
         goes = "goes" if len(outputs) == 1 else "go"
         said = (f"{goes} with your next message", "muted")
-        self.head.show((name, "bold accent"), DOT, said, DOT, ("/close output", "primary @close"))
+        title = shorten(((name, "bold accent"),), max(20, self.app.size.width - BESIDE_NAME))
+        self.head.show(*title, DOT, said, DOT, ("/close output", "primary @close"))
         self.body.show(*_body(outputs))
         self._scroll.scroll_end(animate=False)
 

@@ -13,6 +13,7 @@ from foldchat.folding.policy import Policy
 
 from ..controls.spans import Span, Spans
 from ..plain.decisions import done, planned
+from ..plain.steps import cut_role
 from ..plain.text import one_line
 from ..transcript.wrapping import shorten
 from .labels import DOT, signed
@@ -20,7 +21,7 @@ from .labels import DOT, signed
 if TYPE_CHECKING:
     from foldchat.folding.planning.planner import Plan
 
-_MOST_NAMED = 3
+_MOST_NAMED, _LONGEST_NAME = 3, 44
 _WORTH_A_WORD = 200  # tokens: a smaller task gains little or nothing from a fold
 _ON_RULES = ("add_rule", "replace_rule", "withdraw")
 
@@ -39,8 +40,8 @@ def on_send(chat: Chat, plan: "Plan", commands: Sequence[str]) -> Spans:
 
 
 def runs_alone(commands: Sequence[str]) -> Spans:
-    named = (one_line("; ".join(commands)), "bold warning")
-    return (("on send: ", "muted"), ("runs ", "warning"), named, DOT, ("calls no model", "muted"))
+    named = shorten(((one_line("; ".join(commands)), "bold warning"),), _LONGEST_NAME)
+    return (("on send: ", "muted"), ("runs ", "warning"), *named, DOT, ("calls no model", "muted"))
 
 
 def on_disk(plan: "Plan", changes: Sequence[Change], key: str, *, is_idle: bool) -> Spans:
@@ -116,7 +117,8 @@ def rule_changes(chat: Chat, since: int) -> Spans:
 def _attachments(plan: "Plan", commands: Sequence[str]) -> Iterator[Spans]:
     parts = plan.after.messages[-1].parts[1:]
     for part in parts[:_MOST_NAMED]:
-        yield ((one_line(part.name), "primary"), (f" (+{part.tokens:,})", "muted"))
+        name = shorten(((one_line(part.name), f"primary {cut_role(part)}"),), _LONGEST_NAME)
+        yield (*name, (f" (+{part.tokens:,})", "muted"))
     if rest := parts[_MOST_NAMED:]:
         yield ((f"{len(rest)} more (+{sum(part.tokens for part in rest):,})", "muted"),)
     for command in commands:

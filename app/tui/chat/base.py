@@ -107,7 +107,8 @@ class SessionScreen(LeanScreen):
             gauge = Gauge.of(request, setup.limits, setup.limits.input_budget(setup.policy), full)
         else:
             call, limits = request.call, request.packet.limits
-            trigger = call.trigger * self.session.policy.fold
+            # It is foretold from how the chat has grown, which a new one does not show.
+            trigger = call.trigger if self.session.policy.fold and chat.calls else 0
             gauge = Gauge.of(request.plan.prompt, limits, request.budget, call.full, trigger)
         return self._spending.added_to(gauge, chat.calls)
 

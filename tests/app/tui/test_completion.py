@@ -6,6 +6,7 @@ from foldchat.app.tui.commands.completion import MAX_OPTIONS, complete
 from foldchat.app.workspace.attaching.files import gather
 from foldchat.app.workspace.finding.file_index import FileIndex
 from foldchat.widgets.controls.completions import Completion
+from tests.support.core import until
 from tests.support.screen import running
 
 
@@ -97,3 +98,12 @@ def test_a_deleted_file_that_git_still_tracks_is_not_offered(tmp_path):
     subprocess.run("git init -q && git add .", shell=True, cwd=tmp_path, check=True)
     (tmp_path / "old.py").unlink()
     assert offered("@old", tmp_path) == ["@older.py"]
+
+
+async def test_the_menu_stays_above_the_composer_when_that_moves(ready, folder):
+    async with running(folder=folder, size=(100, 30)) as ui:
+        await ui.type("See @READ")
+        await ui.sees("@README.md")
+        composer, before = ui.main.composer, ui.main.composer.region.y
+        ui.main.key_bar.styles.height = 3
+        await until(lambda: composer._menu.region.bottom == composer.region.y < before)

@@ -66,7 +66,8 @@ async def check_totals(ui):
     await bar_shows_the_next_request(ui)
     command = [*FOLDCHAT, "stats", "work", "--json"]  # the app holds this process's stdout
     stats = json.loads(await asyncio.to_thread(subprocess.check_output, command))
-    saved = f"saved {round(100 * stats['bill_saved_share'])}% of the bill".replace("-", "−")
+    points = round(100 * stats["bill_saved_share"])
+    saved = f"saved {points}% of the bill" if points >= 0 else f"bill +{-points}% so far"
     if stats["bill_saved_share"] < -1:
         saved = f"bill {1 - stats['bill_saved_share']:.1f}× full"
     await ui.sees(saved)
