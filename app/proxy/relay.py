@@ -76,6 +76,7 @@ class Relay:
         self.services = services
         self.watchers: list[Callable[[AgentChat | None, Notice], None]] = []
         self._conversations = Conversations(services, Models(services, upstream))
+        self.preparing = 0  # requests that have come, and have not gone on yet
         self._is_reviewing = False
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)  # by session
         self._working = asyncio.Lock()

@@ -166,7 +166,7 @@ def reversal(
             merged, is_sure = anchors.merged(edit.anchor, lines, new, old, pieces) or (None, False)
             if merged is not None and (is_sure or is_shown):
                 start, new, old = 0, lines, merged
-                doubt = "" if is_sure else "check it: a heading above it has changed"
+                doubt = "" if is_sure else "check it: its function or section has changed"
     else:
         places, shifts = places_of(new, lines), _shifts(diff, lines_of(file.text))
         start = places[0] if len(places) == 1 and None not in shifts else None
