@@ -14,7 +14,7 @@ from foldchat.folding.log.events import Action, Configured, Message
 from foldchat.widgets.plain.typed import Typed
 
 from ..errors import FoldchatError
-from .database import Database
+from .database import Database, StoreError
 from .images import DELETE_UNUSED_IMAGES, insert_images
 from .packing import expanded
 
@@ -85,6 +85,11 @@ class ChatFile:
             "WHERE id = ? AND title IN ('', ?) AND NOT (named AND name = title)",
             (self.database.scrub(new), self.id, old),
         )
+
+    def touch(self) -> None:
+        """Makes it the latest chat. If that cannot be stored, nothing is lost."""
+        with suppress(StoreError):
+            self.database.write("UPDATE chats SET updated = ? WHERE id = ?", (time.time(), self.id))
 
     def save_reply(self, reply: Action) -> None:
         """A reply that is still arriving. If the app is killed, it is read as part of the log."""

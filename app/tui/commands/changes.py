@@ -98,6 +98,7 @@ async def rewind(ui: ChatContext, typed: str) -> str:
         chats.delete(chats.get(fork.name))
         ui.show()
         raise
+    fork.touch()  # or --continue would open the chat that was left
     await ui.switch_to(fork)
     done = f"Put back {total(found.diffs)}. " if found.diffs else ""
     names = list(dict.fromkeys(f"“{one_line(text)}”" for _, text in ran))

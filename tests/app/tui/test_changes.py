@@ -80,6 +80,7 @@ async def test_rewind_after_a_restart(ready, path):
         assert ui.main.composer.text == "second, see @io.py please"
         assert path.read_text() == TEXT.replace("v1 = 1\n", "v1 = 100\n") + "mine\n"
         assert len(ui.chat.messages) == 3 and not path.with_name("new.py").exists()
+        assert ui.main.session.services.chosen_chat(None, latest=True) == "work-fork"
     async with running(folder=path.parent) as ui:
         assert ui.chat.reverted == {"m5.1", "m6.1"}
         assert checked_log(json.loads(encode(ui.chat.log))) == ui.chat.log
