@@ -31,8 +31,8 @@ SLUG_WIDTH = 40
 # The settings that an export may bring. The rest choose who gets a message, or what a model may do:
 # its model, its tools, and `notes`, which when off leaves each exchange to the helper model.
 CARRIED = {"system", "preset", "mode", "think", "focus"}
-# An import of more messages than this leaves each chat that is quick to plan until its first use.
-PLANNED_AT_ONCE = 50_000
+# An import of more than either leaves each chat that is quick to plan until its first use.
+HUGE_MESSAGES, HUGE_CHARACTERS = 50_000, 20_000_000
 QUICK_MESSAGES, QUICK_CHARACTERS = 300, 500_000
 
 
@@ -116,7 +116,8 @@ class Import:
             else:
                 self.present.append(copy)
         self.sizes = [new.recorded.characters for new in self._new]
-        is_huge = sum(len(new.recorded.messages) for new in self._new) > PLANNED_AT_ONCE
+        messages = sum(len(new.recorded.messages) for new in self._new)
+        is_huge = messages > HUGE_MESSAGES or sum(self.sizes) > HUGE_CHARACTERS
         self.postponed = [is_huge and _is_quick(new.recorded) for new in self._new]
 
     def run(self, config: Config, step: Step) -> Iterator[ChatInfo]:

@@ -38,6 +38,8 @@ _LEFTOVER = re.compile(
     r"| ?(?:&#8203;)?:{1,2}contentReference\[oaicite:\d+\]\{index=\d+\}(?:&#8203;)?",
     re.ASCII,
 )
+# Each mark holds one of these. Few texts do, and the patterns are slow to find that out.
+_SIGNS = (*map(chr, range(0xE200, 0xE207)), "†", "contentReference")
 _CLAUDE_CITATION = re.compile(r"<((?:\w+:)?cite) index=[^<>]*>((?:[^<]|<(?!/?\1))*+)</\1>")
 _CLAUDE_PLACEHOLDER = re.compile(
     r"^```\n(?:This block is not supported on your current device yet"
@@ -49,6 +51,8 @@ _CLAUDE_PLACEHOLDER = re.compile(
 
 def without_chatgpt_marks(text: str) -> str:
     """A name or a link that a mark stood for stays, since the sentence needs it."""
+    if not any(sign in text for sign in _SIGNS):
+        return text
     return _LEFTOVER.sub("", _WIDGET.sub(_widget_words, text))
 
 

@@ -82,14 +82,15 @@ def test_the_distant_past_of_a_huge_chat_is_archived_with_its_rules_and_can_be_r
     assert foldchat("import", exported).out.startswith("Already imported")
 
 
+@pytest.mark.parametrize("limit", ["HUGE_MESSAGES", "HUGE_CHARACTERS"])
 def test_a_huge_import_plans_each_chat_at_its_first_use_to_the_same_end(
-    foldchat, saved, server, monkeypatch
+    foldchat, saved, server, monkeypatch, limit
 ):
     system = {"role": "system", "content": "Answer in rhyme."}
     lined = exchange("Sort the okapi list", "Done.\n<!-- task: Okapi | open | UNSEEN -->")
     path = saved([system, *coding_chat(60), *lined])
     foldchat("import", path, "--chat", "now")
-    monkeypatch.setattr(importing, "PLANNED_AT_ONCE", 10)
+    monkeypatch.setattr(importing, limit, 10)
     foldchat("import", path, "--chat", "later")
     assert "Not counted: 1 imported chat" in foldchat("stats").err
     assert "later" in foldchat("chats", "okapi").out and not foldchat("chats", "UNSEEN").out
