@@ -24,11 +24,7 @@ class Errand:
         self, protocol: str, headers: Mapping[str, str], body: bytes, is_aside: bool
     ) -> bytes:
         async def prepared() -> bytes:
-            self._relay.preparing += 1
-            try:
-                self._call = await self._relay.prepare(protocol, headers, body, is_aside=is_aside)
-            finally:
-                self._relay.preparing -= 1
+            self._call = await self._relay.prepare(protocol, headers, body, is_aside=is_aside)
             return self._call.body
 
         return await self._ask(prepared())

@@ -146,7 +146,7 @@ async def test_every_screen_holds_at_80_by_24_and_through_resizes(folded):
             assert "esc" in ui.text.lower()
             await ui.press("escape")
             await ui.opens("ChatScreen")
-        await ui.sees("Tasks", "● t2", "Write a message", "full ~", "f1 Help")
+        await ui.sees("Tasks", "● t2", "Write a message", "128,000 window", "f1 Help")
 
 
 async def test_a_name_and_a_theme_are_kept_and_the_sidebar_hides(folded):

@@ -67,8 +67,9 @@ async def test_switching_chats_asks_first_and_saves_if_it_can(ready):
         await ui.enter("/chat other")
         await ui.sees("Switch without saving")
         await ui.press("escape")
-        await ui.sees("This chat stays open")
+        await ui.opens("ChatScreen")
         first = ui.main.session.file
+        assert first.name == "work"
         await ui.enter("/chat other")
         await ui.opens("Choice")
         fill_disk(ui, False)

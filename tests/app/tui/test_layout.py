@@ -85,7 +85,8 @@ async def test_each_servers_tools_are_in_the_meter_and_its_table(ready):
     gauge = Gauge.of(Prompt(tuple(tools), 1_460), Limits(), 100_000)
     assert "`git` | 1,200 |" in table(gauge) and "`time` | 210 |" in table(gauge)
     async with running(size=SMALL) as ui:
-        await until(lambda: ui.main.preview.meter.gauge.trigger)
+        await ui.main.counts_ready.wait()
+        await until(lambda: ui.main.preview.meter.gauge.sections)
         ui.main.preview.meter.show(gauge)
         await ui.sees("git 1.2k · time 210")
 

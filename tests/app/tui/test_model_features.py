@@ -20,6 +20,7 @@ async def test_a_chats_level_of_thinking_outranks_the_configs(ready, home):
         await ui.say("Two")
         ready.models.append("gemini-3.8-flash")
         await ui.do("/model test/gemini-3.8-flash")
+        await until(lambda: "gemini" in ui.main.notice.text)
         await ui.do("/think off")
         await ui.sees("cannot stop thinking")
     sent = [request.json["extra_body"]["google"]["thinking_config"] for request in ready.requests]

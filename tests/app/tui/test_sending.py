@@ -30,7 +30,7 @@ async def test_a_finished_task_folds_and_comes_back(ready):
 async def test_the_bar_follows_the_draft_and_then_reports_usage(home, server):
     configure(home, server, '[models."test-model"]\ninput_price = 100\noutput_price = 200')
     async with running(size=(140, 30)) as ui:
-        await until(lambda: ui.main.preview.meter.gauge.trigger)
+        await until(lambda: ui.main.preview.meter.gauge.sections)
         empty = ui.main.preview.meter.gauge.tokens
         await ui.type("word " * 50)
         await until(lambda: ui.main.preview.meter.gauge.tokens > empty + 50)
