@@ -51,7 +51,9 @@ def tools_option(command: F) -> F:
 def chat_options(command: F) -> F:
     name = "A chat's name or title. An unknown name is created."
     chat = click.option("--chat", metavar="NAME", help=name, shell_complete=chat_names)
-    latest = click.option("--continue", "-c", "latest", is_flag=True, help="The latest chat.")
+    latest = click.option(
+        "--continue", "-c", "latest", is_flag=True, help="This project's latest chat."
+    )
     return chat(latest(command))
 
 

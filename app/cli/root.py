@@ -30,7 +30,7 @@ COMMANDS = {
 EXAMPLES = """\b
 Examples:
   foldchat                              open a new chat
-  foldchat --continue                   reopen the latest one
+  foldchat --continue                   reopen this project's latest
   foldchat --model ollama/qwen3         chat with a model of your own
   foldchat --tools edit                 let the model read, edit and run
   foldchat demo                         watch folding, with no key

@@ -11,7 +11,7 @@ from foldchat.folding.log.events import Action, Rule
 from foldchat.folding.planning import manual
 
 from ..errors import FoldchatError
-from ..store.projects import ProjectNotes, project_root
+from ..store.projects import project_root
 from .services import Services
 
 AGENTS = "AGENTS.md"
@@ -39,7 +39,7 @@ class Project:
         inside = above[: above.index(self.root) + 1]
         self._agents = next((p / AGENTS for p in inside if os.path.isfile(p / AGENTS)), None)
         self._services = services
-        self._notes = ProjectNotes(services.chats.database, self.root)
+        self._notes = services.project
 
     @property
     def kept(self) -> list[Kept]:

@@ -90,8 +90,12 @@ class Services(Struct, dict=True, eq=False):
     def allowed_commands(self) -> "Allowed":
         from ..workspace.gate.allowed import Allowed
 
-        notes = ProjectNotes(self.chats.database, project_root(self.folder))
-        return Allowed(lambda: self.settings.config.allow_commands, notes, self.folder.resolve())
+        folder = self.folder.resolve()
+        return Allowed(lambda: self.settings.config.allow_commands, self.project, folder)
+
+    @property
+    def project(self) -> ProjectNotes:
+        return ProjectNotes(self.chats.database, project_root(self.folder))
 
     def project_facts(self, stored: str) -> str:
         from .facts import project_facts
@@ -122,7 +126,7 @@ class Services(Struct, dict=True, eq=False):
         if name is not None and latest:
             raise FoldchatError("Give --chat or --continue, not both.")
         if name is None:
-            return next((chat.name for chat in self.chats.listed()), None) if latest else None
+            return self._latest_chat() if latest else None
         found = self.chats.meant(name)
         return found.name if found else name
 
@@ -158,6 +162,12 @@ class Services(Struct, dict=True, eq=False):
         await self.client.aclose()
         self.counter.close()
         self.chats.database.close()
+
+    def _latest_chat(self) -> str | None:
+        """One that was only used in other projects is the last choice."""
+        elsewhere = set(self.project.only_elsewhere("chat"))
+        latest = min(self.chats.listed(), key=lambda c: str(c.id) in elsewhere, default=None)
+        return latest.name if latest else None
 
     def _key_names(self) -> list[str]:
         named = (provider.key_env for provider in self.settings.providers.values())

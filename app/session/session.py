@@ -131,6 +131,8 @@ class Session(Conversation):
             self.record(Action((Configured("tools", self.tools),)))
         if self.facts not in ("", self.chat.settings.get("facts")):
             self.record(Action((Configured("facts", self.facts),)))
+        with suppress(StoreError):  # it only guides --continue
+            self.services.project.add("chat", str(self.file.id))
 
     @property
     def facts(self) -> str:

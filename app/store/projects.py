@@ -27,6 +27,11 @@ class ProjectNotes:
         rows = self._database.rows(f"SELECT text {_OF_KIND} ORDER BY id", (self._folder, kind))
         return [text for (text,) in rows]
 
+    def only_elsewhere(self, kind: str) -> list[str]:
+        """Those that other projects have, and this one has not."""
+        query = f"SELECT text FROM projects WHERE kind = ? EXCEPT SELECT text {_OF_KIND}"
+        return [text for (text,) in self._database.rows(query, (kind, self._folder, kind))]
+
     def add(self, kind: str, text: str) -> None:
         self._database.write(_INSERT, (self._folder, kind, text))
 

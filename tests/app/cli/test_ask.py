@@ -53,6 +53,22 @@ def test_a_named_chat_goes_on_and_continue_finds_it(cli, server):
     assert [text for text, _ in history()] == ["Count", "One", "and on", "Two\n"]
 
 
+def test_continue_passes_over_the_chats_of_other_projects(cli, tmp_path, monkeypatch):
+    def ask_in(folder, *arguments):
+        (tmp_path / folder).mkdir(exist_ok=True, parents=True)
+        monkeypatch.chdir(tmp_path / folder)
+        assert cli("ask", *arguments)[0] == 0
+
+    (tmp_path / "shop/.git").mkdir(parents=True)
+    ask_in("shop", "--chat", "cart", "one")
+    ask_in("blog", "--chat", "feed", "two")
+    ask_in("shop/src", "--continue", "three")
+    ask_in("blog", "--continue", "four")
+    ask_in("new", "--continue", "five")
+    assert [text for text, _ in history("cart")[::2]] == ["one", "three"]
+    assert [text for text, _ in history("feed")[::2]] == ["two", "four", "five"]
+
+
 def test_piped_input_alone_is_the_message_and_runs_nothing(cli, server, tmp_path):
     cli("ask", stdin="\ufeff!touch ran\r\n@missing.txt 中文\r\n".encode())
     assert last_sent(server) == "!touch ran\n@missing.txt 中文"
