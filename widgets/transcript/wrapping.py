@@ -17,6 +17,7 @@ Spans = tuple[Span, ...]
 TAB = 4
 NARROW = 24
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+_SHORTEST_LEAD = 6  # of the words before a file's name; less would not hold a verb
 _PATH = (
     r"(?<!\S)(?P<folders>\S*[/\\](?:[^·]*[/\\])?)?(?P<name>(?(folders)[^\s/\\]+|\S+\.\w+))(?!\S)"
 )
@@ -122,7 +123,9 @@ def _with_file_name(text: str, width: int, after: int) -> str:
     room = width - cells(name) - bool(rest or after)
     start = min(text[: path.start("name")], *starts[-1:], text, key=cells)
     if cells(start) > room:
-        start = next((each for each in (lead + "…", "…") if cells(each) <= room), "")
+        kept = fit(lead, min(room - 1, max(room - 1 - after, _SHORTEST_LEAD)))
+        cut_lead = lead[:kept] if kept >= min(len(lead), _SHORTEST_LEAD) else ""
+        start = cut_lead + "…" if room > 0 else ""
     return start + name + rest
 
 

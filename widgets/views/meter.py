@@ -176,7 +176,7 @@ def _bar(gauge: Gauge, width: int, letters: bool) -> Spans:
 
 def _sparkline(calls: Sequence[Called], width: int) -> Spans:
     requests = [call for call in calls[-3 * width :] if call.is_turn]
-    requests = requests[-width:] if width >= _SHORTEST_SPARK else []
+    requests = requests[-width:] if min(width, len(requests)) >= _SHORTEST_SPARK else []
     top = max([1, *(call.estimate for call in requests)])
     return tuple(
         (_SPARKS[round(7 * call.estimate / top)], "accent" if call.folded else "primary")

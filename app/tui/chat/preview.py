@@ -9,7 +9,7 @@ from textual.timer import Timer
 from foldchat.folding.log.ids import task_ref
 from foldchat.folding.prompt.segments import Prompt
 from foldchat.widgets.controls.bars import Bar
-from foldchat.widgets.controls.spans import Paragraph, Spans
+from foldchat.widgets.controls.spans import Paragraph, Span, Spans, width_of
 from foldchat.widgets.plain.text import one_line, plural
 from foldchat.widgets.plain.typed import Typed
 from foldchat.widgets.views import send_line
@@ -38,6 +38,9 @@ _PROJECT_MARKS = (
     "go.mod",
     "Makefile",
 )
+_REVIEW_OFF = ("review off", "muted @review")
+_DEFAULTS = (("balanced", "muted @preset"), _REVIEW_OFF)  # they give way to the chat's title
+_HEADER_GAPS = 5
 _TOOLS_OFFER = (
     ("This folder is a project. ", "muted"),
     ("/tools", "primary @tools"),
@@ -144,9 +147,7 @@ class Preview:
         facts = [("/".join([provider, *rest[-1:]]), "soft @model")]
         if session.model.window[1] == "assumed":
             facts.append(("window guessed", "warning @window"))
-        is_wide = screen.app.size.width >= 100
-        if is_wide or session.preset != "balanced":
-            facts.append((session.preset, "muted @preset"))
+        facts.append((session.preset, "muted @preset"))
         mode = session.chat.settings.get("mode", "") if session.policy.fold else "folding off"
         mode = "preparing" if helper and helper.busy else mode
         if session.chat.focus:
@@ -167,12 +168,15 @@ class Preview:
                 )
         else:
             facts.append(("tools off", "muted @tools"))
-        if review:
-            facts.append(("review on", "warning @review"))
-        elif is_wide:
-            facts.append(("review off", "muted @review"))
-        right = tuple(span for fact in facts if fact[0] for span in (DOT, fact))[1:]
-        self.header.show((("foldchat", "bold primary"), DOT, (name, "bold @chats")), right)
+        facts.append(("review on", "warning @review") if review else _REVIEW_OFF)
+        left: Spans = (("foldchat", "bold primary"), DOT, (name, "bold @chats"))
+        if width_of((*left, *_dotted(facts))) + _HEADER_GAPS > screen.app.size.width:
+            facts = [fact for fact in facts if fact not in _DEFAULTS]
+        self.header.show(left, _dotted(facts))
+
+
+def _dotted(facts: list[Span]) -> Spans:
+    return tuple(span for fact in facts if fact[0] for span in (DOT, fact))[1:]
 
 
 def _usage(screen: Host, typed: Typed) -> Spans | None:

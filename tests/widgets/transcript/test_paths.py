@@ -14,6 +14,7 @@ def cut(text, width):
     [
         (STEP, 43, STEP),
         (STEP, 36, "read …/billing/invoice.py · 12 lines"),
+        ("search one|two|three|four in app/invoice.py", 28, "search one|two|th…invoice.py"),
         (STEP, 20, "read …/invoice.py ·…"),
         (STEP, 12, "…invoice.py…"),
         ("read invoice.py · 12 lines", 12, "…invoice.py…"),
