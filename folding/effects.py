@@ -29,19 +29,12 @@ _NAMES: dict[Verb, str] = {
     "instruct": "skill activate_skill toolsearch tool_search exitplanmode",
 }
 TOOLS: dict[str, Verb] = {name: verb for verb, names in _NAMES.items() for name in names.split()}
+_QUOTES = "'\""
 _GRAVEST_FIRST = ("check", "write", "run", "read", "search")
 _EDITORS = ("str_replace_editor", "str_replace_based_edit_tool")  # `command` names the real tool
 _PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "target_file")
-_TEXT_KEYS = (
-    "new",
-    "new_string",
-    "newString",
-    "newText",
-    "new_str",
-    "content",
-    "file_text",
-    "diff",
-)
+_OLD_KEYS = ("old", "old_string", "oldString", "oldText", "old_str")
+_NEW_KEYS = ("new", "new_string", "newString", "newText", "new_str", "content", "file_text", "diff")
 _SUBJECT_KEYS = ("pattern", "query", "url", "description", "subject", "title", "name", "skill")
 
 _PATCH = lazy(r"(?ms)\*\*\* Begin Patch\r?$.*")
@@ -79,6 +72,7 @@ class Effects(NamedTuple):
     writes: tuple[str, ...] = ()
     written: str = ""  # the text or the patch that it puts into `writes`
     command: str = ""  # all of it, where a check's `subject` leaves out its pipes
+    replaced: str = ""  # the text that `written` takes the place of, if the call says
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -88,6 +82,11 @@ class Effects(NamedTuple):
     def shown(self) -> str:
         """What a row says of the call, after the tool's name."""
         return self.command or self.subject
+
+    def outdates(self, earlier: "Effects") -> bool:
+        """Whether this change may have touched what an earlier call read or wrote in its file."""
+        rows = filter(None, map(str.strip, self.replaced.split("\n")))
+        return not (earlier.written and self.replaced) or any(r in earlier.written for r in rows)
 
 
 @lru_cache(maxsize=4096)
@@ -108,8 +107,11 @@ def effects_of(name: str, arguments: str) -> Effects:
         if not path:
             return _of_patch("\n".join(text for text in given.values() if isinstance(text, str)))
         edits = given["edits"] if isinstance(given.get("edits"), list) else [given]
-        texts = (_first(edit, _TEXT_KEYS) for edit in edits if isinstance(edit, dict))
-        return Effects(verb, _plain(path), (), files, "\n…\n".join(texts))
+        old, new = (
+            "\n…\n".join(_first(edit, keys) for edit in edits if isinstance(edit, dict))
+            for keys in (_OLD_KEYS, _NEW_KEYS)
+        )
+        return Effects(verb, _plain(path), (), files, new, replaced=old)
     if verb == "read" and files:
         return Effects(verb, files[0], files)
     subject = _first(given, (*_SUBJECT_KEYS, *_PATH_KEYS, *given))
@@ -187,20 +189,20 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
     words: list[str] = []
     for word in [*_WORD.findall(command[:5_000]), ";"]:
         if word not in ";|&\n()":
-            words.append(word.strip("'\""))
+            words.append(word)
         elif words:
             yield words
             words = []
 
 
-def _of_words(words: list[str]) -> Effects | None:
+def _of_words(typed: list[str]) -> Effects | None:
     """None for a command that only dresses up another's output."""
-    end = next((at for at, word in enumerate(words) if word in (">", ">>")), len(words))
-    targets = [word for word in words[end + 1 : end + 2] if _FILE.fullmatch(word)]
-    words = [word for word in words[:end] if not re.fullmatch(r"\d?>&\d|2", word)]
+    end = next((at for at, word in enumerate(typed) if word in (">", ">>")), len(typed))
+    targets = _files_among(typed[end + 1 : end + 2])
+    words = [word for word in typed[:end] if not re.fullmatch(r"\d?>&\d|2", word)]
     program, _, rest = _WRAPPER.sub("", " ".join(words)).partition(" ")
-    line = f"{posixpath.basename(program)} {rest}".strip()
-    files = tuple(_plain(word) for word in words[1:] if _FILE.fullmatch(word))
+    line = f"{posixpath.basename(program.strip(_QUOTES))} {rest}".strip()
+    files = tuple(map(_plain, _files_among(words[1:])))
     if _CHECK.match(line):
         return Effects("check", line)
     if re.match(r"tee |(?:sed|perl) (?:-\w+ )*-\w*i", line):
@@ -211,7 +213,11 @@ def _of_words(words: list[str]) -> Effects | None:
         return Effects("read", line, files) if files else None
     if _SEARCHERS.match(line):
         return Effects("search", line, files)
-    return None if _HARMLESS.match(line) else Effects("run", line)
+    return None if _HARMLESS.match(line) else Effects("run", " ".join(words))
+
+
+def _files_among(words: list[str]) -> list[str]:
+    return list(filter(_FILE.fullmatch, (word.strip(_QUOTES) for word in words)))
 
 
 def _together(found: list[Effects], whole: str) -> Effects:

@@ -20,7 +20,7 @@ from foldchat.folding.log.events import Action, Called, Configured, Message
 from foldchat.folding.log.messages import Draft
 from foldchat.folding.planning import manual
 from foldchat.folding.policy import MODES, PRESETS, Policy, policy_for
-from foldchat.folding.prompt.assembly import Setup
+from foldchat.folding.prompt.assembly import Setup, starts_as
 from foldchat.folding.prompt.segments import Prompt, ToolSpec
 
 from ..store.chat_file import ChatFile
@@ -223,10 +223,21 @@ class Session(Conversation):
         return self._sent_by(len(self.chat.messages))
 
     @property
-    def cached(self) -> Prompt:
-        """Each model has a cache of its own."""
-        last = self.requests.last_turn()
-        return Prompt() if last and last.model != self.model.name else super().cached
+    def _now(self) -> Setup:
+        """Each model has a cache of its own, which misses once the tools or the system change.
+
+        An agent may vary those in ways that its provider overlooks.
+        """
+        setup, last = super()._now, self.requests.last_turn()
+        is_other = (
+            last
+            and not self._is_behind
+            and (
+                last.model != self.model.name
+                or not (self._is_synced or starts_as(self.sent, setup))
+            )
+        )
+        return dataclasses.replace(setup, is_cold=True) if is_other else setup
 
     def record(self, *actions: Action) -> None:
         """Stored first: if that fails, nothing has changed."""

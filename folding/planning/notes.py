@@ -24,7 +24,7 @@ from ..log.ids import message_ref, rule_ref, task_ref
 from ..log.messages import Exchange
 from ..log.tasks import title_key
 from ..policy import Policy
-from ..tagging import may_replace, may_withdraw, rule_words, sets_something
+from ..tagging import is_continuation, may_replace, may_withdraw, rule_words, sets_something
 from ..text.hidden import Hidden, RuleLine, TaskLine, read_hidden
 from ..text.terms import terms
 
@@ -85,8 +85,9 @@ def _placing(
                 ]
         elif is_current:
             events.append(tasks[target].resumed())
-        events.append(Moved(tuple(exchange.numbers), target))
-        if _was_done(chat, here.id, request.id):
+        first = _start_of_work(chat, request.id)
+        events.append(Moved(tuple(range(first, exchange.numbers.stop)), target))
+        if _was_done(chat, here.id, first):
             events.append(Settled(here.id, "closed"))  # only a guess had opened it again
         why = f"{_WHO[by]} filed it there"
         yield Action(tuple(events), kind, why, message_ref(request.id), (task_ref(target),), by=by)
@@ -105,6 +106,18 @@ def _settling(
     elif done and not was_closed:
         why = f"{_WHO[by]} marked it done"
         yield Action((Settled(task, "closed"),), "close", why, task_ref(task), by=by)
+
+
+def _start_of_work(chat: Chat, request: int) -> int:
+    """A run that was stopped has no line of its own, so it goes with the "go on" after it."""
+    while request > 1 and is_continuation(chat.message(request).text):
+        first, last = chat.messages.exchange_of(request - 1).request.id, chat.message(request - 1)
+        is_stopped = last.awaits_reply or (last.cut and not last.hidden)
+        is_free = first not in chat.tasks.placed and chat.task_of(first) == chat.task_of(request)
+        if not (is_stopped and is_free):
+            break
+        request = first
+    return request
 
 
 def _was_done(chat: Chat, task: int, request: int) -> bool:
@@ -166,7 +179,8 @@ def _rule_changes(
                     continue
                 known, line = [], RuleLine("", "")  # it stands beside the other
             number += 1
-            waiting = all(rule.waiting for rule in known)
+            # It takes the place of a guess that is at the front already, so the cache holds.
+            waiting = all(rule.waiting for rule in (*known, *overruled))
             rule = Rule(number, text, "rule", request.id, line.key, waiting, line.wording, reply)
             kind: Kind = "replace_rule" if known else "add_rule"
             ids = (rule_ref(number), *(rule_ref(old.id) for old in known[-1:]))

@@ -6,12 +6,10 @@ fold passes `patience` times the miss. This needs no guess at how long the chat 
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..budget import Budget
 from ..log.chat import Chat
-from ..policy import Policy
 from ..prompt.assembly import Setup
 from ..prompt.segments import Prompt
 from ..selection import rank, render
@@ -56,23 +54,11 @@ def outlook(chat: Chat, prompt: Prompt, setup: Setup, budget: Budget) -> Outlook
     kept = min(room, min(prose, code_room) + calls)
     growth = min((prose + calls) * DIGESTED, budget.target * policy.digest_share - digests)
     spare = max(0, int(prose + calls - kept - max(0, growth)))
-    live = chat.tasks.group(chat.folds.live)
-    tasks = {task for task, own in live.items() if _is_finished(chat, policy, task, own)}
+    tasks = rank.finished_tasks(chat, policy)
     finished = (
         [n for n in rank.foldable(chat, policy, 0) if chat.task_of(n) in tasks] if tasks else []
     )
     return Outlook(history, spare, finished, render.size(chat, finished))
-
-
-def _is_finished(chat: Chat, policy: Policy, task: int, numbers: Sequence[int]) -> bool:
-    """Closed, and left. Work that only the model calls done is often taken up again."""
-    if task == chat.tasks.current or policy.at_boundaries:
-        return task != chat.tasks.current
-    found = chat.tasks[task]
-    if found.state != "closed" or chat.messages.turns - found.since < policy.cool_down:
-        return False
-    is_agreed = any(chat.message(number).stage == "conclusion" for number in numbers)
-    return is_agreed or not any(note.done for n in numbers if (note := chat.folds.notes.get(n)))
 
 
 def why_batch(chat: Chat, setup: Setup, budget: Budget, view: Outlook, needed: int) -> str:
@@ -110,7 +96,7 @@ def why_finished(chat: Chat, setup: Setup, view: Outlook) -> str:
 
 def _why_pays(chat: Chat, setup: Setup, spare: int, left: int) -> str:
     if setup.is_cold:
-        return "the cache expired during the pause, so a fold costs nothing"
+        return "the cache is lost anyway, so a fold costs nothing"
     if not setup.limits.has_cache_prices:
         return "enough has piled up, and there is no cache to lose" if spare >= left else ""
     if chat.folds.carried + spare < _rent_due(chat, setup, left):

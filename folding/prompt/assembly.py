@@ -42,7 +42,8 @@ REREAD_HINT = (
     "again before you rely on it."
 )
 NEXT_OPENING, CLOSING = "<earlier_talk>", "</earlier_talk>"
-FOLDED_STEPS = "[Some of your steps for the next message, {}, are done and folded away.]"
+FOLDED_STEPS = "[You already took steps for the next message. Some, {}, are now in the record.]"
+KEPT = "Kept word for word, from any of the folded messages:"
 NO_REPLY, CONTINUE = "[no reply]", "[continue]"
 RECALL, ARCHIVE, NOTES = Ref("recall"), Ref("archive"), Ref("notes")
 MOST_TITLES = 40
@@ -79,7 +80,7 @@ class Setup:
     system: str = ""
     can_unfold: bool = True  # whether anything is there to act on the model's UNFOLD
     asks_notes: bool = False  # whether the model is asked for hidden lines
-    is_cold: bool = False  # whether the provider's cache has expired since the last call
+    is_cold: bool = False  # whether the provider's cache has lost the last call
     tools: tuple[ToolSpec, ...] = ()
     changes: tuple[Change, ...] = ()  # the attached files that differ on disk
     reader: Reader | None = None  # with none, all reasoning is sent
@@ -89,6 +90,16 @@ class Setup:
 def assemble(chat: Chat, setup: Setup) -> Prompt:
     prompt = Prompt(tuple(_Assembly(chat, setup).segments()), setup.limits.overhead)
     return setup.reader.as_sent(prompt) if setup.reader else prompt
+
+
+def starts_as(prompt: Prompt, setup: Setup) -> bool:
+    """Whether it has the setup's tools, system prompt and facts, which full history has too."""
+    said = {s.ref: s.text for s in prompt.segments if s.ref in ("system", "project")}
+    texts = said.get(Ref("system"), ""), said.get(Ref("project"), "")
+    tools = [s.text for s in prompt.segments if s.section == "tools"]
+    return texts == (setup.system, setup.facts) and tools == [
+        encode(t).decode() for t in setup.tools
+    ]
 
 
 def full_size(chat: Chat, setup: Setup) -> int:
@@ -172,16 +183,21 @@ def excerpt_text(chat: Chat, excerpt: Excerpt, before: float = math.inf) -> str:
 
 
 def _caveat(chat: Chat, number: int, index: int, before: float) -> str:
-    """Says so if a call's text is no longer what its file holds, as of the message `before`."""
-    if not (call := chat.message(number).parts[index].call):
+    """Says so if a call's text may no longer be what its file holds, as of the message `before`."""
+    part = chat.message(number).parts[index]
+    if not part.call or part.outcome:
         return ""
     if message_ref(number, index) in chat.reverted:
         return "\n[The user undid this edit.]"
-    for path in call.effects.files:
-        edits = (ref for ref in chat.writers(path, (number, index)) if ref not in chat.reverted)
-        if (ref := next(edits, None)) and ref.number < before:
-            name = path.rpartition("/")[2]
-            return f"\n[This text is old: {name} was edited since, first in {ref}.]"
+    effects = part.call.effects
+    for path in effects.writes if effects.written else effects.reads:
+        for ref in chat.writers(path, (number, index)):
+            if ref.number >= before:
+                break
+            edit = chat.message(ref.number).parts[ref.part].call
+            if ref not in chat.reverted and (not edit or edit.effects.outdates(effects)):
+                name = path.rpartition("/")[2]
+                return f"\n[This text is old: {name} was edited since, first in {ref}.]"
     return ""
 
 
@@ -300,7 +316,8 @@ class _Assembly:
             if rule.kind == "note":
                 text = _contained(f"[note]\n{rule.text}")
                 yield self._user(rule_ref(rule.id), "pins", text, "a note that you keep")
-        keys = (r.key for r in self.rules if r.wording and self.chat.is_intact((r.source, r.reply)))
+        folded = (rule for rule in self.rules if rule.wording and rule.reply not in self.in_place)
+        keys = (rule.key for rule in folded if self.chat.is_intact((rule.source, rule.reply)))
         if listed := ", ".join(dict.fromkeys(keys)):
             text = _contained(f"[the keys of your rule lines so far] {listed}")
             yield self._user(Ref("keys"), "rules", text, "so that the model can replace a rule")
@@ -360,7 +377,9 @@ class _Assembly:
         if chat.focus:
             return
         why = "in the working set: the model is likely to use it next"
-        yield from self._excerpts(chat.folds.kept, "code", why, chat.folds.batched + 1)
+        if kept := list(self._excerpts(chat.folds.kept, "code", why, chat.folds.batched + 1)):
+            yield self._user(NO_REF, "frame", KEPT, "sets the working set apart from the digests")
+            yield from kept
         spelled = [line for line in chat.folds.names if not chat.is_closed(line.message, line.part)]
         for field, (heading, gap) in _SPELLINGS.items() if self.setup.policy.fold else ():
             if texts := [line.text for line in spelled if line.field == field]:
@@ -432,7 +451,7 @@ class _Assembly:
 
     def _folded_steps(self, request: Message) -> Iterator[Segment]:
         """The record stands before the request, so the model may take its steps for older work."""
-        if self._is_followed(request.id):
+        if request.steers or self._is_followed(request.id):
             return
         replies = self.chat.messages.exchange_of(request.id).replies
         gone = [reply.id for reply in replies if reply.is_step and reply.id not in self.in_place]

@@ -8,7 +8,7 @@ knowledge of the tool, so it works for a read, a grep, a patch and a reply alike
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -102,10 +102,29 @@ def _may_fold(chat: Chat, policy: Policy, number: int) -> bool:
     return policy.fold_active if task == chat.tasks.current else policy.fold_others
 
 
-def working_set(chat: Chat, staying: Collection[int], code_room: int, room: int) -> list[Item]:
+def finished_tasks(chat: Chat, policy: Policy) -> set[int]:
+    """Of those that are not wholly folded."""
+    live = chat.tasks.group(chat.folds.live)
+    return {task for task, own in live.items() if _is_finished(chat, policy, task, own)}
+
+
+def _is_finished(chat: Chat, policy: Policy, task: int, numbers: Sequence[int]) -> bool:
+    """Closed, and left. Work that only the model calls done is often taken up again."""
+    if task == chat.tasks.current or policy.at_boundaries:
+        return task != chat.tasks.current
+    found = chat.tasks[task]
+    if found.state != "closed" or chat.messages.turns - found.since < policy.cool_down:
+        return False
+    is_agreed = any(chat.message(number).stage == "conclusion" for number in numbers)
+    return is_agreed or not any(note.done for n in numbers if (note := chat.folds.notes.get(n)))
+
+
+def working_set(
+    chat: Chat, policy: Policy, staying: Collection[int], code_room: int, room: int
+) -> list[Item]:
     """Code takes up to `code_room`, and the rest of `room` is for tool calls."""
     sent = lines_in(chat, staying)
-    calls = list(_calls(chat, staying))
+    calls = list(_calls(chat, staying, finished_tasks(chat, policy)))
     if calls:
         code_room = min(code_room, int(room * CODE_BESIDE_CALLS))
     code = _best(_code(chat, staying, set(sent)), sent, code_room)
@@ -122,7 +141,7 @@ def _best(items: Iterable[Item], sent: set[int], room: int) -> list[Item]:
     return chosen
 
 
-def _calls(chat: Chat, staying: Collection[int]) -> Iterator[Item]:
+def _calls(chat: Chat, staying: Collection[int], finished: Container[int]) -> Iterator[Item]:
     """The strongest sign of use is that the call's file was touched lately, however old the call.
 
     The next is that the file was edited. An edit does not make a read stale: the next edit of that
@@ -146,12 +165,17 @@ def _calls(chat: Chat, staying: Collection[int]) -> Iterator[Item]:
             if number in staying or chat.mark(number, index):
                 continue
             last_touch = max([number, *map(touched.__getitem__, files)])
+            if is_left := _is_left(chat, last_touch):
+                # What only the model calls done is often taken up again: its files last one fold.
+                is_over = chat.task_of(last_touch) in finished or last_touch not in chat.folds.live
+                if is_over or effects.verb not in _USE:
+                    continue
             # A large result is likelier to hold the next line, so size counts little against it.
             worth = _USE.get(effects.verb, OTHER_CALL) * (fresh + 0.02) ** 0.5 / part.tokens**0.3
             worth /= 1 + (now - last_touch) / HALVED_AFTER
             worth *= EDITED if any(name in chat.messages.writes for name in files) else 1
             excerpt = Excerpt(number, index, 0, len(part.text))
-            yield Item(worth * _standing(chat, number), excerpt, _size(part), lines)
+            yield Item(worth * (CLOSED if is_left else 1), excerpt, _size(part), lines)
 
 
 def _size(part: Part) -> int:
@@ -190,7 +214,7 @@ def _code(chat: Chat, staying: Collection[int], seen: set[int]) -> Iterator[Item
         )
         is_paste = message.role == "user" and not any(p.kind == "file" for p in message.parts)
         if number not in staying:
-            worth *= _standing(chat, number) * (PASTE if is_paste else 1)
+            worth *= (CLOSED if _is_left(chat, number) else 1) * (PASTE if is_paste else 1)
             yield Item(worth, block.excerpt(number, index), tokens, block.lines)
 
 
@@ -204,9 +228,10 @@ def _recency(chat: Chat, number: int) -> float:
     return float((2 + (len(chat.messages) - number) / 2) ** -1.5)
 
 
-def _standing(chat: Chat, number: int) -> float:
+def _is_left(chat: Chat, number: int) -> bool:
+    """Whether its task was closed, and the user has moved on."""
     task = chat.tasks[chat.task_of(number)]
-    return CLOSED if task.state == "closed" and task.id != chat.tasks.current else 1
+    return task.state == "closed" and task.id != chat.tasks.current
 
 
 def open_blocks(chat: Chat, numbers: Iterable[int]) -> Iterator[tuple[int, int, Block]]:

@@ -53,7 +53,7 @@ def batch(chat: Chat, setup: Setup, target: int, most_kept: int | None = None) -
     for_names = int(code_room * NAMES_SHARE)
     for_arguments = int(room * ARGUMENTS_SHARE)
     chosen = rank.working_set(
-        chat, staying, code_room - for_names, room - for_names - for_arguments
+        chat, policy, staying, code_room - for_names, room - for_names - for_arguments
     )
     kept = {(item.excerpt.message, item.excerpt.part) for item in chosen}
     holding = latest.intersection(n for n, _ in kept)

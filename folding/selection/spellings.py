@@ -72,7 +72,7 @@ def _arguments_of(part: Part) -> Iterable[str]:
     if not part.call or part.outcome == "declined":
         return ()
     effects = part.call.effects
-    return effects.writes if effects.written else _rows(part.call.arguments)
+    return effects.writes if effects.written or effects.replaced else _rows(part.call.arguments)
 
 
 @lru_cache(maxsize=2048)

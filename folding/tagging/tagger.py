@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from . import cues
 from .closing import after_wrap_up, has_closing_word
-from .prose import is_continuation, is_question, read
+from .prose import is_continuation, is_question, looks_back, read
 from .references import referred_task
 from .rules import has_no_topic
 from .signals import Model, Overlap, PastTurn, trained
@@ -152,6 +152,8 @@ def _no_request(case: Case) -> Tag | None:
         return Tag("stay", reason="mostly pasted text")
     if has_no_topic(case.text) or not after_wrap_up(message.said):
         return Tag("stay", reason="no new request")
+    if looks_back(case.text) and len(message.topic) <= SHORT and not case.closed:
+        return Tag("stay", reason="a question about the past")
     return None
 
 

@@ -1,6 +1,6 @@
 """Counting tokens with the o200k vocabulary that ships in data/, so it needs no network."""
 
-from base64 import b64decode
+from binascii import a2b_base64
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -28,8 +28,8 @@ _O200K_SPLIT = (
 def _encoding() -> "Encoding":
     from tiktoken import Encoding
 
-    with (Path(__file__).parent / "data/o200k_base.tiktoken").open("rb") as rows:
-        ranks = {b64decode(token): int(rank) for token, rank in map(bytes.split, rows)}
+    words = (Path(__file__).parent / "data/o200k_base.tiktoken").read_bytes().split()
+    ranks = dict(zip(map(a2b_base64, words[::2]), map(int, words[1::2]), strict=True))
     return Encoding("o200k_base", pat_str=_O200K_SPLIT, mergeable_ranks=ranks, special_tokens={})
 
 

@@ -80,7 +80,7 @@ def test_a_command_is_known_by_its_program_and_shown_whole(command, verb):
 
 def test_a_check_is_named_with_whatever_else_printed_its_output():
     effects = of("bash", {"command": "cd app && go build -o x . && ./x explain | head"})
-    assert (effects.verb, effects.subject) == ("check", "go build -o x . && x explain")
+    assert (effects.verb, effects.subject) == ("check", "go build -o x . && ./x explain")
 
 
 def test_an_edit_in_place_writes_every_file():

@@ -236,4 +236,16 @@ async def test_a_fold_is_free_once_the_cache_has_expired(
     chat = stored(session)
     call = chat.calls[-1]
     assert (call.folded, call.expected_cached == 0, call.full_cached == 0) == (folds,) * 3
-    assert any("cache expired" in action.reason for action in chat.log) == folds
+    assert any("cache is lost" in action.reason for action in chat.log) == folds
+
+
+async def test_a_new_system_prompt_costs_full_history_its_cache_too(open_session, server, home):
+    configure(home, server, 'tools = "read"')
+    for number in range(4):
+        session = open_session()
+        if number == 2:
+            session.do(manual.configure("system", "Answer in French."))
+        server.queue(reply(prose(f"part{number}", 300)))
+        await say(session, f"Write part {number} of the reader")
+        calls = stored(session).calls
+    assert [call.full_cached > 0 for call in calls] == [False, True, False, True]

@@ -193,3 +193,23 @@ def test_a_batch_leaves_the_older_digests_in_the_cache():
             batches.append(talk.plan().prompt.as_text())
     assert len(batches) > 2 and batches[-1][:3] == batches[-2][:3]
     assert "t1 The parser 0" in batches[-1][1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("then", "stopped"), [("continue", "Logging"), ("no, leave it and log the errors", "Git undo")]
+)
+def test_a_stopped_run_is_filed_with_the_reply_that_finishes_it(then, stopped):
+    talk = two_tasks()
+    talk.say("and one more thing", None)
+    talk.step(("read_file", {"path": "log.py"}, "import logging"))
+    talk.say(then, noted("Done.", "Logging"))
+    assert filed(talk)[2:] == [stopped, "Logging"]
+
+
+def test_the_models_word_for_a_guessed_rule_leaves_the_front_of_the_prompt_as_it_is():
+    talk = Talk(limits=SMALL)
+    talk.say("Always use tabs.", None)
+    assert any(talk.step(("bash", {"command": "./go"}, f"{n} " * 400)).folds for n in range(99))
+    front = talk.system
+    talk.player.reply(talk.draft(noted("Will do.", "Style", "", "open", "indent | Use tabs")))
+    assert "tabs" in front and talk.system.endswith(front)

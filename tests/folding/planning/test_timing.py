@@ -20,7 +20,7 @@ def test_a_fold_is_free_once_the_cache_has_expired():
     talk.busy(10)
     assert not talk.plan("go on").folds
     cold = plan(talk.chat, talk.draft("go on"), replace(talk.setup, is_cold=True))
-    assert cold.folds and "cache expired" in cold.actions[-1].reason
+    assert cold.folds and "cache is lost" in cold.actions[-1].reason
 
 
 def until_a_batch(talk):

@@ -195,3 +195,27 @@ def test_a_read_that_a_fold_keeps_is_not_called_recalled():
     status = Status(talk.chat, talk.plan("And the tests?").prompt)
     kept = [(each.message, each.part) for each in talk.chat.folds.kept]
     assert kept and {status.standing(*place) for place in kept} == {"kept"}
+
+
+@pytest.mark.parametrize(("old", "is_old"), [("LIMIT = 2", True), ("DEPTH = 1", False)])
+def test_an_edit_is_old_only_once_its_own_lines_were_replaced(old, is_old):
+    change = {"path": "src/io.py", "old": old, "new": "SIZE = 3"}
+    talk = worked(edit("src/io.py"), ("edit_file", change, "Edited."))
+    digest(talk)
+    talk.say("How do I undo a commit?")
+    talk.do(manual.restore, "m2.1")
+    assert ("is old" in talk.sent) == is_old
+
+
+def test_a_check_is_named_as_it_was_typed():
+    command = "pytest -k 'io and bom' ./tests/test_io.py"
+    assert command in digest(worked(run(command, FAILURE)))
+
+
+def test_the_files_of_a_task_that_was_closed_and_left_give_up_their_room():
+    source = read("src/io.py")
+    talk = worked(source, edit("src/io.py"), limits=Limits(window=32_000))
+    digest(talk)
+    talk.say("Now run the import for me", None)
+    assert any(talk.step(run("./go", f"{n} " * 900)).folds for n in range(99))
+    assert source[2] not in talk.sent

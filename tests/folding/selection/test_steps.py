@@ -103,7 +103,7 @@ def test_a_long_run_folds_early_and_keeps_its_request_its_edits_and_its_newest_s
         assert planned.prompt.tokens < talk.setup.policy.working_size * 1.1
     sent = talk.sent
     assert all(name in sent for name in edited)
-    assert "are done and folded away" in sent and "apply_rate(" not in talk.section("digests")
+    assert "are now in the record" in sent and "apply_rate(" not in talk.section("digests")
 
 
 @pytest.mark.parametrize("shape", [openai_step, anthropic_step])

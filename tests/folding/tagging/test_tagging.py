@@ -89,6 +89,10 @@ def test_a_follow_up_stays(opening, reply, follow_ups):
     assert [text for text in follow_ups if tag(text, past).move != "stay"] == []
 
 
+def test_a_short_question_about_what_was_said_opens_no_task():
+    assert tag("what was the cause again?", [PastTurn(1, *GIT)]).move == "stay"
+
+
 CSV_CASES = {
     "en": [
         ("The project uses Python 3.11 and poetry", "Noted: Python 3.11, managed with poetry."),
