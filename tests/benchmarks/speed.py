@@ -83,7 +83,7 @@ def family(pid):
     children = Path(f"/proc/{pid}/task").glob("*/children")
     return [
         pid,
-        *(each for path in children for c in path.read_text().split() for each in family(c)),
+        *(each for path in children for c in path.read_text().split() for each in family(int(c))),
     ]
 
 
