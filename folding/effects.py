@@ -29,6 +29,7 @@ _NAMES: dict[Verb, str] = {
     "instruct": "skill activate_skill toolsearch tool_search exitplanmode",
 }
 TOOLS: dict[str, Verb] = {name: verb for verb, names in _NAMES.items() for name in names.split()}
+NEVER_BEGAN = "Not run:"  # how the result of a call starts that was stopped before it began
 _QUOTES = "'\""
 _GRAVEST_FIRST = ("check", "write", "run", "read", "search")
 _EDITORS = ("str_replace_editor", "str_replace_based_edit_tool")  # `command` names the real tool

@@ -11,6 +11,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from foldchat.folding.effects import NEVER_BEGAN
 from foldchat.folding.log.chat import Chat
 from foldchat.folding.log.events import Excerpt, Part, ToolCall
 from foldchat.folding.prompt.assembly import excerpt_text, verbatim
@@ -28,11 +29,14 @@ from .listener import Listener, Steered
 from .repeats import Repeats
 
 # What the user sees, and what the model reads.
-NOT_RUN = "not run", "Not run: the turn was stopped before this call. Nothing was changed by it."
+NOT_RUN = (
+    "not run",
+    f"{NEVER_BEGAN} the turn was stopped before this call. Nothing was changed by it.",
+)
 STEERED = (
     "stopped by your message · not run",
-    "Not run: the user wrote to you before this call began. Nothing was changed by it. Make it "
-    "again if it still fits what they say.",
+    f"{NEVER_BEGAN} the user wrote to you before this call began. Nothing was changed by it. "
+    "Make it again if it still fits what they say.",
 )
 INTERRUPTED = (
     "stopped",

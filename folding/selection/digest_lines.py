@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from ..effects import exit_status
+from ..effects import NEVER_BEGAN, exit_status
 from ..log.chat import Chat
 from ..log.events import Field, Line, Message, Part
 from ..log.ids import message_ref
@@ -100,7 +100,7 @@ def _lines_of(chat: Chat, message: Message, policy: Policy) -> Iterator[Line]:
 
 
 def _what_came_of(part: Part, ref: str) -> Iterator[tuple[Field, str]]:
-    if not part.call:
+    if not part.call or (part.outcome == "stopped" and part.text.startswith(NEVER_BEGAN)):
         return
     verb, subject, reads, *_ = part.call.effects
     subject = _clip(subject) if verb == "write" else _short(subject)  # a path ends in its name

@@ -207,6 +207,12 @@ def test_an_edit_is_old_only_once_its_own_lines_were_replaced(old, is_old):
     assert ("is old" in talk.sent) == is_old
 
 
+def test_a_call_that_never_began_leaves_no_line_and_hides_no_result():
+    held = run("pytest", "Not run: the user wrote to you. Make it again.", "stopped")
+    text = digest(worked(run("pytest", FAILURE), held))
+    assert FAILED in text and "Not run" not in text
+
+
 def test_a_check_is_named_as_it_was_typed():
     command = "pytest -k 'io and bom' ./tests/test_io.py"
     assert command in digest(worked(run(command, FAILURE)))
