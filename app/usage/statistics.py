@@ -71,7 +71,9 @@ class Stats:
         self.tool_tokens = sum(part.tokens for part in steps)
 
     def summary(self) -> list[tuple[str, str]]:
-        saved = f"~{self.saved:,} of ~{self.full:,}".replace("-", "−")
+        saved = f"~{self.saved:,} of ~{self.full:,} tokens ({percent(self.saved_share)})"
+        if self.saved < 0:
+            saved = f"none so far: ~{-self.saved:,} tokens more than the full ~{self.full:,}"
         hits = f"not reported; ~{percent(self.expected_hit_rate)} expected"
         parts = ", ".join(f"{name} {share:.0%}" for name, share in self.bill_parts.items())
         every = f" (one every {self.turns / self.folds:,.1f})" if self.folds else ""
@@ -79,7 +81,7 @@ class Stats:
         return [
             ("Bill saved", self._bill()),
             ("Bill by part", parts),
-            ("Input saved", f"{saved} tokens ({percent(self.saved_share)})"),
+            ("Input saved", saved),
             *([("Hidden lines", self._hidden())] if self.hidden_input + self.hidden_output else []),
             ("Reported", self._reported()),
             ("Cache hits", hits if self.cache_hit_rate is None else percent(self.cache_hit_rate)),
@@ -101,8 +103,11 @@ class Stats:
 
     def _bill(self) -> str:
         prices = "" if self.bill_in_money else " at typical prices"
-        saved = "" if self.saved_cost is None else f"; {price(self.saved_cost, is_estimate=True)}"
         paid = "" if self.cost is None else f"; spent {price(self.cost, bool(self.unreported))}"
+        if round(self.bill_saved_share, 3) < 0:
+            more = percent(-self.bill_saved_share)
+            return f"none so far: ~{more} more than full history{prices}{paid}"
+        saved = "" if self.saved_cost is None else f"; {price(self.saved_cost, is_estimate=True)}"
         return f"~{percent(self.bill_saved_share)}{prices}{saved}{paid}"
 
     def _hidden(self) -> str:

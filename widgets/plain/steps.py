@@ -22,9 +22,10 @@ def name_of(part: Part) -> str:
 
 
 def cut_role(part: Part) -> str:
-    """How its name is cut: a path keeps its end, and a command its start."""
-    is_command = TOOLS.get(part.call.name.lower()) == "run" if part.call else part.kind == "output"
-    return "" if is_command else "path"
+    """How its name is cut: a path keeps its end, and a command or a search its start."""
+    if part.call:
+        return "" if TOOLS.get(part.call.name.lower()) in ("run", "search") else "path"
+    return "" if part.kind == "output" else "path"
 
 
 def call_text(call: ToolCall) -> str:

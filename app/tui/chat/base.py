@@ -59,6 +59,7 @@ class SessionScreen(LeanScreen):
     SCOPED_CSS = False  # or it would not reach a subclass
     app = getters.app(FoldchatApp)
     commands: Mapping[str, Command]
+    as_message = ""
 
     def __init__(self, session: Session, composer: type[Composer] = Composer) -> None:
         super().__init__()
@@ -174,7 +175,7 @@ class SessionScreen(LeanScreen):
             return
         name, argument = own_name(line[0]), line[1]
         if name not in self.commands:
-            self.fail(FoldchatError(self.no_such_command(line[0])))
+            self.fail(FoldchatError(self.no_such_command(line[0]) + self.as_message))
             if argument:
                 self.composer.draft = joined(draft, self.composer.draft)
         elif not self.queue_command(name, argument):

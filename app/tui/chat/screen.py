@@ -52,6 +52,7 @@ class ChatScreen(SessionScreen):
 
     BINDINGS = CHAT_BINDINGS
     commands = COMMANDS
+    as_message = " To send it as a message, put a space before it."
 
     def __init__(self, session: Session, composer: type[Composer] = Composer) -> None:
         super().__init__(session, composer)
@@ -164,9 +165,6 @@ class ChatScreen(SessionScreen):
 
     def submit(self, draft: Typed) -> None:
         self.sender.submit(draft)
-
-    def no_such_command(self, name: str) -> str:
-        return f"{super().no_such_command(name)} To send it as a message, put a space before it."
 
     def queue_command(self, name: str, argument: str) -> bool:
         return self.sender.queue_command(name, argument)

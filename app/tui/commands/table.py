@@ -178,6 +178,8 @@ COMMANDS: dict[str, Command] = {}
 class Console(Context, Protocol):
     """A screen that takes commands."""
 
+    as_message: str  # how to send a line that looks like a command, if it takes messages
+
     @property
     def commands(self) -> Mapping[str, Command]: ...
 
@@ -239,7 +241,7 @@ async def perform(ui: Console, name: str, argument: str) -> Spans:
                 return ()
         given.append(value and parameter.checked(ui, value))
     if argument.strip():
-        raise Refused(f"That is more than /{name} takes. Write: {command.usage}")
+        raise Refused(f"That is more than “{command.usage}” takes.{ui.as_message}")
     check_size("".join(given), ())
     said = await command.run(ui, *given)
     return ((said, "soft"),) if isinstance(said, str) else said or ()

@@ -132,7 +132,7 @@ async def test_digests_and_rules_can_be_edited(folded, tmp_path):
     [
         ("/pin m99", "There is no m99"),
         ("/pin 7", "Give a message id"),
-        ("/pin m1 m2", "Write: /pin ID"),
+        ("/pin m1 m2", "“/pin ID” takes. To send it as a message"),
         ("/digest t2 words", "t2 has no digest"),
         ("/preset zz", "Choose from balanced"),
         ("/copy m2 9", "m2 has"),

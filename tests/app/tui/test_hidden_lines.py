@@ -192,7 +192,7 @@ async def test_a_chat_of_short_replies_shows_its_loss(ready):
     async with running(size=(80, 24)) as ui:
         await ui.say("Is it so?", ready, noted("Yes.", "A question"))
         await ui.enter("/stats")
-        await ui.sees("Bill saved    ~−", "taken off the saving")
+        await ui.sees("Bill saved    none so far", "taken off the saving")
 
 
 async def test_focus_sends_one_task_until_it_is_ended(ready):

@@ -30,15 +30,15 @@ def test_the_warning_comes_when_p95_passes_the_trigger_line_by_a_fifth(trigger, 
 
 def test_a_loss_is_shown_as_one():
     summary = dict(Stats([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.2)]).summary())
-    assert summary["Input saved"] == "~−200 of ~1,000 tokens (−20.0%)"
-    assert summary["Bill saved"] == "~−150.0%; ~−$0.30; spent $0.50"
+    assert summary["Input saved"] == "none so far: ~200 tokens more than the full ~1,000"
+    assert summary["Bill saved"] == "none so far: ~150.0% more than full history; spent $0.50"
 
 
 def test_hidden_lines_are_listed_and_charged_against_the_saving():
     hidden = {"hidden": 40, "hidden_input": 200, "hidden_cost": 0.25}
     stats = Stats([Called("m", 1_200, 1_000, input=9, cost=0.5, full_cost=0.25, **hidden)])
     summary = dict(stats.summary())
-    assert summary["Input saved"] == "~−240 of ~1,000 tokens (−24.0%)"
+    assert summary["Input saved"] == "none so far: ~240 tokens more than the full ~1,000"
     assert summary["Hidden lines"] == "~200 in + ~40 out, ~$0.25, taken off the saving"
     assert "Hidden lines" not in dict(Stats(growing(3)).summary())
 
