@@ -295,12 +295,12 @@ class Session(Conversation):
         """
         after = manual.applied(self.chat, action)
         action = replace(action, change=self._size(after, draft) - self._size(self.chat, draft))
-        missed = manual.missed(self.chat, after, self.setup)
+        missed = manual.missed(self.chat, after, self.setup, self.cached)
         self.record(action)
         for name in (event.name for event in action.events if isinstance(event, Configured)):
             self.chosen.add(name)
             self._carried.pop(name, None)
-        return action, missed if self.cached.segments else 0
+        return action, missed
 
     def log_request(self, packet: "Packet", purpose: str) -> None:
         estimate = packet.limits.estimate(packet.prompt.tokens)

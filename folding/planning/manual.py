@@ -27,6 +27,7 @@ from ..log.events import (
 from ..log.ids import NO_REF, Ref, message_ref, rule_ref, task_ref
 from ..log.messages import Draft
 from ..prompt.assembly import Setup, assemble, verbatim
+from ..prompt.segments import Prompt
 
 NO_GAIN = "folding it would make the request larger"
 _BROUGHT_BACK = ("restored", "held")
@@ -61,10 +62,11 @@ def applied(chat: Chat, action: Action) -> Chat:
     return after
 
 
-def missed(chat: Chat, after: Chat, setup: Setup) -> int:
+def missed(chat: Chat, after: Chat, setup: Setup, cached: Prompt) -> int:
     """The tokens that a change of the chat takes out of the cache, as the model counts them."""
     old, new = assemble(chat, setup), assemble(after, setup)
-    return round(max(0, min(old.tokens, new.tokens) - new.shared(old)) * setup.limits.ratio)
+    left = old.shared(cached) - max(0, old.tokens - new.tokens)
+    return round(max(0, left - new.shared(cached)) * setup.limits.ratio)
 
 
 def pin(chat: Chat, typed: str) -> Action:

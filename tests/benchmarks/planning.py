@@ -66,18 +66,18 @@ KINDS = {
 
 def operations(chat, setup):
     planned, question = plan(chat, None, setup), Draft.of(QUESTION, setup.count)
+
+    def measured(action):
+        return manual.missed(chat, manual.applied(chat, action), setup, planned.prompt)
+
     return {
         "open the chat": lambda: Chat(chat.log),
         "list its tasks": lambda: Status(chat, planned.prompt).tasks(),
         "plan a question about the past": lambda: plan(chat, question, setup),
         "derive the mode": lambda: planned.mode,
-        "pin a task": lambda: manual.missed(
-            chat, manual.applied(chat, manual.pin(chat, "t1")), setup
-        ),
-        "close a task": lambda: manual.missed(
-            chat, manual.applied(chat, manual.close(chat, "t1", setup)), setup
-        ),
-        "undo": lambda: manual.missed(chat, manual.applied(chat, manual.undo(chat)), setup),
+        "pin a task": lambda: measured(manual.pin(chat, "t1")),
+        "close a task": lambda: measured(manual.close(chat, "t1", setup)),
+        "undo": lambda: measured(manual.undo(chat)),
     }
 
 

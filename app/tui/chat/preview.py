@@ -40,7 +40,7 @@ _PROJECT_MARKS = (
 )
 _REVIEW_OFF = ("review off", "muted @review")
 _DEFAULTS = (("balanced", "muted @preset"), _REVIEW_OFF)  # they give way to the chat's title
-_HEADER_GAPS = 5
+_HEADER_GAPS, _SHORTEST_TITLE = 5, 20
 _TOOLS_OFFER = (
     ("This folder is a project. ", "muted"),
     ("/tools", "primary @tools"),
@@ -170,8 +170,11 @@ class Preview:
             facts.append(("tools off", "muted @tools"))
         facts.append(("review on", "warning @review") if review else _REVIEW_OFF)
         left: Spans = (("foldchat", "bold primary"), DOT, (name, "bold @chats"))
-        if width_of((*left, *_dotted(facts))) + _HEADER_GAPS > screen.app.size.width:
+        room = screen.app.size.width - width_of(left) - _HEADER_GAPS
+        if width_of(_dotted(facts)) > room:
             facts = [fact for fact in facts if fact not in _DEFAULTS]
+        if width_of(_dotted(facts)) > room + max(0, len(name) - _SHORTEST_TITLE):
+            facts[0] = ([provider, *rest][-1], "soft @model")
         self.header.show(left, _dotted(facts))
 
 

@@ -29,6 +29,16 @@ def project(tmp_path):
     return tmp_path / "project"
 
 
+@pytest.mark.parametrize(("columns", "shown"), [(80, "  long-model-name-5-5"), (140, "review off")])
+async def test_the_header_leaves_room_for_the_title(ready, columns, shown):
+    ready.models.append("long-model-name-5-5")
+    async with running(size=(columns, 24)) as ui:
+        await ui.do("/model test/long-model-name-5-5")
+        await ui.do("/preset careful")
+        await ui.enter("/name Wrapping of odd cells")
+        await ui.sees("Wrapping of odd cells  ", shown)
+
+
 async def test_the_chat_keeps_17_rows_while_typing_with_a_fold_due(home, server):
     configure(home, server, "[folding]\nworking_size = 1500\ncode_tokens = 100")
     async with running(size=SMALL) as ui:

@@ -1,7 +1,7 @@
 import pytest
 
 from foldchat.folding.budget import Limits
-from foldchat.folding.log.events import Part
+from foldchat.folding.log.events import Part, ToolCall
 from foldchat.folding.planning import manual
 from foldchat.folding.planning.manual import Refused
 from foldchat.folding.prompt.status import Status
@@ -142,11 +142,23 @@ def test_a_retry_sends_the_last_request_again_even_from_a_fold(talk):
     assert "git1" not in talk.sent and manual.retry(talk.chat, talk.setup) is None
 
 
+def missed(talk, after):
+    return manual.missed(talk.chat, after, talk.setup, talk.player.cached)
+
+
 def test_an_action_is_measured_in_cache(talk):
     before = talk.plan().prompt.tokens
     closed = (manual.applied(talk.chat, manual.close(talk.chat, m, None)) for m in ("m2", "m8"))
-    early_miss, late_miss = (manual.missed(talk.chat, after, talk.setup) for after in closed)
+    early_miss, late_miss = (missed(talk, after) for after in closed)
     assert early_miss > before / 2 and late_miss == 0
+
+
+def test_closing_what_was_never_sent_misses_no_cache(talk):
+    talk.say("Look at both", None)
+    reads = (Part(code(name), kind="tool", call=ToolCall(name, "cat", "{}")) for name in "ab")
+    step = talk.player.reply(talk.draft("", *reads))
+    closing = manual.close(talk.chat, f"m{step.id}.1", None)
+    assert missed(talk, manual.applied(talk.chat, closing)) == 0
 
 
 def test_undo_never_takes_back_a_message(talk):

@@ -4,6 +4,7 @@ import pytest
 
 from foldchat.folding.budget import Limits
 from foldchat.folding.log.events import Edit
+from foldchat.folding.log.ids import Ref
 from foldchat.folding.planning import file_edits, manual
 from foldchat.folding.prompt.status import Status
 from tests.support.runs import file_text
@@ -211,6 +212,13 @@ def test_a_call_that_never_began_leaves_no_line_and_hides_no_result():
     held = run("pytest", "Not run: the user wrote to you. Make it again.", "stopped")
     text = digest(worked(run("pytest", FAILURE), held))
     assert FAILED in text and "Not run" not in text
+
+
+def test_two_blocks_applied_to_one_file_are_told_once():
+    talk = worked()
+    for old, new in ("ab", "cd"):
+        talk.chat.record(file_edits.applied(Ref("m3"), Edit("io.py", old, new)))
+    assert text_of(talk.plan("Thanks, and now?")).count("applied your code to io.py") == 1
 
 
 def test_a_check_is_named_as_it_was_typed():
