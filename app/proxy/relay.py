@@ -76,7 +76,6 @@ class Relay:
         self.services = services
         self.watchers: list[Callable[[AgentChat | None, Notice], None]] = []
         self._conversations = Conversations(services, Models(services, upstream))
-        self.preparing = 0  # requests that have come, and have not gone on yet
         self._is_reviewing = False
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)  # by session
         self._working = asyncio.Lock()
@@ -113,25 +112,6 @@ class Relay:
         self, protocol: str, headers: Mapping[str, str], body: bytes, *, is_aside: bool = False
     ) -> Call:
         """Waits while the request is held. `is_aside` is for a path that takes no turns."""
-        self.preparing += 1
-        try:
-            return await self._prepare(protocol, headers, body, is_aside)
-        finally:
-            self.preparing -= 1
-
-    def help(self, chat: AgentChat) -> None:
-        async def work() -> None:
-            with suppress(FoldchatError):  # of the store, which the next call reports
-                await chat.helper.work()
-            self.notice("", "filed", chat)
-
-        if self.services.settings.config.helper_model:
-            self._helping.add(task := asyncio.create_task(work()))
-            task.add_done_callback(self._helping.discard)
-
-    async def _prepare(
-        self, protocol: str, headers: Mapping[str, str], body: bytes, is_aside: bool
-    ) -> Call:
         self._hold_keys(headers)
         fields = await asyncio.to_thread(fields_in, body)
         sender, chat = Sender.of(headers, fields), None
@@ -156,6 +136,16 @@ class Relay:
             if not is_aside:
                 self.notice(f"A request went on unchanged: {why}.", "passed", chat)
             return Call(self, body)
+
+    def help(self, chat: AgentChat) -> None:
+        async def work() -> None:
+            with suppress(FoldchatError):  # of the store, which the next call reports
+                await chat.helper.work()
+            self.notice("", "filed", chat)
+
+        if self.services.settings.config.helper_model:
+            self._helping.add(task := asyncio.create_task(work()))
+            task.add_done_callback(self._helping.discard)
 
     async def _pause(self) -> None:
         """One conversation works at each turn of the loop, so that streams go on between them."""

@@ -36,7 +36,6 @@ from .notices import Notices
 SHORTEST_REST = 0.2  # seconds between two redraws
 REST_PER_WORK = 10  # or so many times as long as the last one took
 SOON, AFTER_REPLY = 0.03, 0.4  # a reply is followed at once by the agent's next call, if any
-MOST_YIELDS = 30  # to requests, in a row: many busy agents must not freeze the screen
 _FOOTER = ("inspect", "next", "palette", "tasks", "timeline", "find", "quit", "help")
 _NOT_A_CHAT = "Only commands work here, and / lists them. Write to the model in your agent."
 
@@ -65,7 +64,6 @@ class ServeScreen(SessionScreen):
         self._first: AgentChat | None = None  # a new caller, to be shown if none is chosen
         self._callers: set[int] = set()
         self._due = self._rested_at = 0.0
-        self._yielded = 0
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.conversations, self._guide, self.panes, self.notice)
@@ -174,10 +172,7 @@ class ServeScreen(SessionScreen):
         if chat and chat.file.id not in self._callers:
             self._callers.add(chat.file.id)
             self._first = self._first or chat
-        # The end of a rest may fall just before a request. The next one's departure will not.
-        rest = max(0, self._rested_at - time.monotonic())
-        can_wait = notice.kind == "done" or (notice.kind == "sent" and rest > SOON)
-        self.call_later(self._redraw_soon, rest + AFTER_REPLY if can_wait else SOON)
+        self.call_later(self._redraw_soon, AFTER_REPLY if notice.kind == "done" else SOON)
 
     def _tick(self) -> None:
         if self.held.display:
@@ -196,11 +191,6 @@ class ServeScreen(SessionScreen):
         self._redrawing, start = None, time.monotonic()
         if not self.is_active:
             return
-        if self.relay.preparing and not self.relay.is_reviewing and self._yielded < MOST_YIELDS:
-            self._yielded += 1
-            self._redraw_soon()
-            return
-        self._yielded = 0
         first, self._first = self._first, None
         if first and not self.chosen:
             self.choose(first)
