@@ -51,7 +51,8 @@ class Services(Struct, dict=True, eq=False):
 
     def __post_init__(self) -> None:
         self.chats.plan = self._planned
-        self.chats.database.scrub = lambda text: self.gate.without_keys(text)
+        # A new chat has no title, and must not wait for the gate to load.
+        self.chats.database.scrub = lambda text: text and self.gate.without_keys(text)
 
     @classmethod
     def open(cls, flags: Flags | None = None, *, reading: bool = False) -> "Services":

@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from foldchat.app.session.services import Services
 from foldchat.app.session.session import Session
 from foldchat.folding.log.events import Action, Message, Part
@@ -25,12 +27,15 @@ THEIRS = {"httpx", "tiktoken", "mcp", "pydantic", "h11", "markdown_it", "pygment
 OURS = {
     *("app.proxy", "app.replay", "app.transfer", "app.providers.client", "app.turn.pipeline"),
     *("app.workspace.mcp", "app.workspace.tools", "app.workspace.attaching.files"),
-    *("app.tui.dialogs.basic", "app.tui.screens", "app.tui.serving"),
+    *("app.workspace.gate.gate", "app.tui.dialogs.basic", "app.tui.screens", "app.tui.serving"),
     *("folding.tagging", "folding.planning.planner", "folding.codecs"),
 }
 
 
-def test_slow_modules_load_after_the_first_paint_and_early_keys_are_kept(home, server, tmp_path):
+@pytest.mark.parametrize("flags", [["--chat", "work"], []])
+def test_slow_modules_load_after_the_first_paint_and_early_keys_are_kept(
+    home, server, tmp_path, flags
+):
     configure(home, server)
     services = Services.open()
     session = Session(services, services.chats.open("work"))
@@ -40,7 +45,7 @@ def test_slow_modules_load_after_the_first_paint_and_early_keys_are_kept(home, s
     session.file.close()
     services.chats.database.close()
 
-    with Terminal([sys.executable, "-P", "-c", PROBE, "--chat", "work"], cwd=tmp_path) as terminal:
+    with Terminal([sys.executable, "-P", "-c", PROBE, *flags], cwd=tmp_path) as terminal:
         terminal.expect("\x1b[?2004h")  # from here on the app reads the keys
         terminal.expect("ʘ", terminal.type("ʘ"))
         terminal.expect("on send")
