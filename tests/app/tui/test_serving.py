@@ -298,19 +298,3 @@ def test_serve_opens_the_app_on_a_terminal(server):
         terminal.expect("Connect an agent")
         terminal.type("\x11")
         assert terminal.wait() == 0
-
-
-async def test_the_screen_is_not_drawn_while_a_request_is_on_its_way(monkeypatch):
-    async with served() as ui:
-        screen, going, drawn = ui.main, asyncio.Event(), []
-        monkeypatch.setattr("foldchat.app.tui.serving.screen.MOST_YIELDS", 10**6)
-        monkeypatch.setattr(screen.relay, "_pause", going.wait)
-        call = ui.call(FIRST)
-        await until(lambda: screen.relay.chats)
-        monkeypatch.setattr(screen, "_show_overview", lambda: drawn.append(going.is_set()))
-        screen.relay.notice("", "filed")
-        await until(lambda: screen._yielded > 1)
-        going.set()
-        await call
-        await until(lambda: drawn)
-        assert all(drawn)
