@@ -86,8 +86,12 @@ class Effects(NamedTuple):
 
     def outdates(self, earlier: "Effects") -> bool:
         """Whether this change may have touched what an earlier call read or wrote in its file."""
-        rows = filter(None, map(str.strip, self.replaced.split("\n")))
-        return not (earlier.written and self.replaced) or any(r in earlier.written for r in rows)
+        if not (earlier.written and self.replaced):
+            return True
+        # Either text may be only a part of a line of the other.
+        pairs = (self.replaced, earlier.written), (earlier.written, self.replaced)
+        rows = ((row.strip(), other) for text, other in pairs for row in text.split("\n"))
+        return any(row and row in other for row, other in rows)
 
 
 @lru_cache(maxsize=4096)

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import groupby, takewhile
+from itertools import takewhile
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -445,12 +445,9 @@ class _Assembly:
         ]
 
     def _edited(self, number: int) -> Iterator[Segment]:
-        events, is_closed = self.chat.edited.get(number, ()), self.chat.is_closed
-        notes = (
-            each.note for each in events if not is_closed(each.source.number, each.source.part)
-        )
-        for note, _ in groupby(notes):  # several blocks of a reply may go to one file
-            yield self._user(NO_REF, "frame", note, "you changed this file")
+        for event in self.chat.edited.get(number, ()):
+            if not self.chat.is_closed(event.source.number, event.source.part):
+                yield self._user(NO_REF, "frame", event.note, "you changed this file")
 
     def _folded_steps(self, request: Message) -> Iterator[Segment]:
         """The record stands before the request, so the model may take its steps for older work."""

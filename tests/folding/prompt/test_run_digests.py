@@ -198,7 +198,9 @@ def test_a_read_that_a_fold_keeps_is_not_called_recalled():
     assert kept and {status.standing(*place) for place in kept} == {"kept"}
 
 
-@pytest.mark.parametrize(("old", "is_old"), [("LIMIT = 2", True), ("DEPTH = 1", False)])
+@pytest.mark.parametrize(
+    ("old", "is_old"), [("LIMIT = 2", True), ("f(LIMIT = 2)", True), ("DEPTH = 1", False)]
+)
 def test_an_edit_is_old_only_once_its_own_lines_were_replaced(old, is_old):
     change = {"path": "src/io.py", "old": old, "new": "SIZE = 3"}
     talk = worked(edit("src/io.py"), ("edit_file", change, "Edited."))
@@ -214,11 +216,11 @@ def test_a_call_that_never_began_leaves_no_line_and_hides_no_result():
     assert FAILED in text and "Not run" not in text
 
 
-def test_two_blocks_applied_to_one_file_are_told_once():
+def test_each_change_that_the_user_makes_to_a_file_is_told():
     talk = worked()
     for old, new in ("ab", "cd"):
         talk.chat.record(file_edits.applied(Ref("m3"), Edit("io.py", old, new)))
-    assert text_of(talk.plan("Thanks, and now?")).count("applied your code to io.py") == 1
+    assert text_of(talk.plan("Thanks, and now?")).count("applied your code to io.py") == 2
 
 
 def test_a_check_is_named_as_it_was_typed():
