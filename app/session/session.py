@@ -228,16 +228,11 @@ class Session(Conversation):
 
         An agent may vary those in ways that its provider overlooks.
         """
-        setup, last = super()._now, self.requests.last_turn()
-        is_other = (
-            last
-            and not self._is_behind
-            and (
-                last.model != self.model.name
-                or not (self._is_synced or starts_as(self.sent, setup))
-            )
-        )
-        return dataclasses.replace(setup, is_cold=True) if is_other else setup
+        setup = super()._now
+        if setup.is_cold or self._is_behind or not (last := self.requests.last_turn()):
+            return setup
+        holds = last.model == self.model.name and (self._is_synced or starts_as(self.sent, setup))
+        return setup if holds else dataclasses.replace(setup, is_cold=True)
 
     def record(self, *actions: Action) -> None:
         """Stored first: if that fails, nothing has changed."""

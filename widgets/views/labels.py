@@ -56,6 +56,11 @@ SPEAKERS = {"user": ("you", "primary"), "assistant": ("model", "secondary")}
 DOT: Span = (" · ", "faint")
 
 
+def dotted(facts: list[Span]) -> tuple[Span, ...]:
+    """With a dot between them, and without the empty ones."""
+    return tuple(span for fact in facts if fact[0] for span in (DOT, fact))[1:]
+
+
 def signed(change: int) -> Span:
     if not change:
         return ("", "")

@@ -9,11 +9,11 @@ from textual.timer import Timer
 from foldchat.folding.log.ids import task_ref
 from foldchat.folding.prompt.segments import Prompt
 from foldchat.widgets.controls.bars import Bar
-from foldchat.widgets.controls.spans import Paragraph, Span, Spans, width_of
+from foldchat.widgets.controls.spans import Paragraph, Spans, width_of
 from foldchat.widgets.plain.text import one_line, plural
 from foldchat.widgets.plain.typed import Typed
 from foldchat.widgets.views import send_line
-from foldchat.widgets.views.labels import DOT, FOCUS
+from foldchat.widgets.views.labels import DOT, FOCUS, dotted
 from foldchat.widgets.views.meter import Meter
 
 from ...errors import FoldchatError
@@ -171,15 +171,11 @@ class Preview:
         facts.append(("review on", "warning @review") if review else _REVIEW_OFF)
         left: Spans = (("foldchat", "bold primary"), DOT, (name, "bold @chats"))
         room = screen.app.size.width - width_of(left) - _HEADER_GAPS
-        if width_of(_dotted(facts)) > room:
+        if width_of(dotted(facts)) > room:
             facts = [fact for fact in facts if fact not in _DEFAULTS]
-        if width_of(_dotted(facts)) > room + max(0, len(name) - _SHORTEST_TITLE):
+        if width_of(dotted(facts)) > room + max(0, len(name) - _SHORTEST_TITLE):
             facts[0] = ([provider, *rest][-1], "soft @model")
-        self.header.show(left, _dotted(facts))
-
-
-def _dotted(facts: list[Span]) -> Spans:
-    return tuple(span for fact in facts if fact[0] for span in (DOT, fact))[1:]
+        self.header.show(left, dotted(facts))
 
 
 def _usage(screen: Host, typed: Typed) -> Spans | None:

@@ -16,7 +16,7 @@ from foldchat.widgets.plain.text import one_line
 from foldchat.widgets.plain.typed import Typed, joined
 from foldchat.widgets.transcript import Row, Transcript
 from foldchat.widgets.views.conversations import Conversations
-from foldchat.widgets.views.labels import DOT
+from foldchat.widgets.views.labels import DOT, dotted
 from foldchat.widgets.views.meter import Gauge, Meter
 from foldchat.widgets.views.panes import WIDE
 
@@ -240,4 +240,4 @@ class ServeScreen(SessionScreen):
             each.partition("://")[2] or each for each in (self._url, self._upstream.name)
         )
         left = (("foldchat serve", "bold primary"), DOT, (one_line(route), "soft @connect"))
-        self.header.show(left, tuple(span for fact in facts for span in (DOT, fact))[1:])
+        self.header.show(left, dotted(facts))
