@@ -147,6 +147,8 @@ async def test_every_screen_holds_at_80_by_24_and_through_resizes(folded):
             await ui.press("escape")
             await ui.opens("ChatScreen")
         await ui.sees("Tasks", "● t2", "Write a message", "128,000 window", "f1 Help")
+        await ui.pilot.resize_terminal(100, 24)
+        await ui.sees("full ~")
 
 
 async def test_a_name_and_a_theme_are_kept_and_the_sidebar_hides(folded):

@@ -66,8 +66,11 @@ async def test_switching_chats_asks_first_and_saves_if_it_can(ready):
         await lose_a_reply(ui, ready)
         await ui.enter("/chat other")
         await ui.sees("Switch without saving")
+        # A draft that fails to save may replace the notice before it is drawn.
+        failed, fail = [], ui.main.fail
+        ui.main.fail = lambda error: (failed.append(str(error)), fail(error))
         await ui.press("escape")
-        await ui.opens("ChatScreen")
+        await until(lambda: any("This chat stays open" in said for said in failed))
         first = ui.main.session.file
         assert first.name == "work"
         await ui.enter("/chat other")
